@@ -1,0 +1,1 @@
+//! Assistants and the tools that their plugins give them.

@@ -1,0 +1,1 @@
+//! `aish gen`: runs a folder of prompts.

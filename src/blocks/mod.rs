@@ -1,0 +1,1 @@
+//! Replies become blocks; results become text.

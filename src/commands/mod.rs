@@ -1,0 +1,1 @@
+//! What a typed line means, and the commands that every front end shares.

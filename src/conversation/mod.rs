@@ -1,0 +1,1 @@
+//! The folder format, read and written in one place.

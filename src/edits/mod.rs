@@ -1,0 +1,1 @@
+//! The `write`, `edit` and `read` blocks.

@@ -1,0 +1,1 @@
+//! The option table, its layers, and project trust.

@@ -1,0 +1,1 @@
+//! Runs scripts: capture, jobs and confinement.

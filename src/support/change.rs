@@ -1,0 +1,61 @@
+//! One file, before and after: what an edit proposes and what `/diff` shows.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+use similar::TextDiff;
+
+/// Past this, a diff is coarser than it could be, but still right.
+pub const DIFF_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileChange {
+    /// As the user would name it, from the project's root.
+    pub path: PathBuf,
+    pub moved_from: Option<PathBuf>,
+    /// `None` when the file is new.
+    pub before: Option<Vec<u8>>,
+    /// `None` when the file is deleted.
+    pub after: Option<Vec<u8>>,
+    /// What the bytes do not show, such as "now executable" or "too large to show".
+    pub remark: Option<String>,
+}
+
+impl FileChange {
+    /// Both sides, with a missing one empty.
+    pub fn sides(&self) -> (&[u8], &[u8]) {
+        (self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default())
+    }
+
+    pub fn is_binary(&self) -> bool {
+        let (before, after) = self.sides();
+        super::files::is_binary(before) || super::files::is_binary(after)
+    }
+
+    /// The hunks of a unified diff; empty for a binary file.
+    pub fn unified(&self) -> String {
+        if self.is_binary() {
+            return String::new();
+        }
+        let (before, after) = self.sides();
+        TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after).unified_diff().to_string()
+    }
+}
+
+impl Serialize for FileChange {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let status = match (&self.before, &self.after) {
+            (None, _) => "added",
+            (_, None) => "deleted",
+            _ => "changed",
+        };
+        let mut fields = serializer.serialize_struct("FileChange", 5)?;
+        fields.serialize_field("path", &self.path.to_string_lossy())?;
+        fields.serialize_field("status", status)?;
+        fields.serialize_field("moved_from", &self.moved_from.as_ref().map(|path| path.to_string_lossy()))?;
+        fields.serialize_field("remark", &self.remark)?;
+        fields.serialize_field("diff", &self.unified())?;
+        fields.end()
+    }
+}

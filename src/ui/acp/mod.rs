@@ -1,0 +1,1 @@
+//! `aish acp`: the Agent Client Protocol, for editors.

@@ -1,0 +1,1 @@
+//! Spoken messages and spoken replies.

@@ -1,0 +1,1 @@
+//! `aish serve`: the page in a browser.

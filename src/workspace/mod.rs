@@ -1,0 +1,1 @@
+//! The worktree, its checkpoints, and MERGE.

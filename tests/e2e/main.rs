@@ -1,0 +1,16 @@
+//! Tests of the real binary, with real git, bash and terminal, and a scripted model on loopback.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+
+mod acp;
+mod assistants;
+mod batch;
+mod context;
+mod conversations;
+mod edits;
+mod models;
+mod session;
+mod shell;
+mod terminal;
+mod voice;
+mod web;
+mod workspace;
