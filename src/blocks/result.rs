@@ -1,0 +1,33 @@
+//! How results and notes are written into a message.
+
+use std::borrow::Cow;
+
+/// One block's result. Nothing in `header` or `text` can close the element or forge another.
+pub fn element(header: &str, exit: Option<i32>, status: Option<&str>, text: &str) -> String {
+    let header = header.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;");
+    let exit = exit.map(|exit| format!(" exit=\"{exit}\"")).unwrap_or_default();
+    let status = status.map(|status| format!(" status=\"{status}\"")).unwrap_or_default();
+    let text = defused(text.trim_end_matches('\n'));
+    let gap = if text.is_empty() { "" } else { "\n" };
+    format!("<result block=\"{header}\"{exit}{status}>\n{text}{gap}</result>")
+}
+
+/// Something that aish itself tells the model.
+pub fn note(text: &str) -> String {
+    format!("<note>{}</note>", defused(text))
+}
+
+/// A message without the notes that precede it: what the user typed.
+pub fn without_notes(mut message: &str) -> &str {
+    while let Some((_, rest)) = message.strip_prefix("<note>").and_then(|note| note.split_once("</note>")) {
+        message = rest.trim_start_matches(['\r', '\n']);
+    }
+    message
+}
+
+fn defused(text: &str) -> Cow<'_, str> {
+    let tags = ["</result>", "</note>"];
+    tags.into_iter().fold(Cow::Borrowed(text), |text, tag| {
+        if text.contains(tag) { text.replace(tag, &tag.replace("</", "<\\/")).into() } else { text }
+    })
+}
