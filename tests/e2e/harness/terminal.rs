@@ -33,7 +33,7 @@ impl Terminal {
         let command =
             Command::new(call.program).args(call.args).env_clear().envs(call.env).current_dir(call.folder);
         let child = command.spawn(pts).unwrap();
-        let screen = vt100::Parser::new(ROWS, columns, 0);
+        let screen = vt100::Parser::new(ROWS.try_into().unwrap(), columns.try_into().unwrap(), 0);
         let display = Arc::new(Mutex::new(Display { screen, bytes: Vec::new(), closed: false }));
         let pty = Arc::new(pty);
         let (source, shown) = (pty.clone(), display.clone());
