@@ -1,1 +1,35 @@
-//! The folder format, read and written in one place.
+//! The folder format that conversations and prompt folders share, and the store of conversations.
+//!
+//! ```text
+//! let store = Store::new(&home);
+//! let mut thread = match store.latest(&cwd)? {
+//!     Some(found) => store.open(&found)?,                // locked until dropped
+//!     None => store.create(Meta::new(projects, cwd)),    // nothing on disk yet
+//! };
+//! thread.refresh()?;                                     // edits made by any other means
+//! for problem in thread.take_problems() { warn(problem) }
+//! if thread.system().is_none() { thread.set_system(&prompt)? }
+//! thread.append(Message::typed("fix it"))?;
+//! thread.set_reply(Reply { text, record: Record { model, ..Record::default() } })?;
+//! thread.set_status(TurnStatus::Completed)?;
+//! ```
+
+mod chain;
+mod error;
+mod exchange;
+mod head;
+mod index;
+mod meta;
+mod names;
+mod prompt_file;
+mod store;
+mod system;
+mod thread;
+
+pub use chain::Chain;
+pub use error::Error;
+pub use exchange::{Attachment, Exchange, Finish, Kind, Message, Record, Reply, Turn, TurnStatus};
+pub use meta::Meta;
+pub use prompt_file::PromptFile;
+pub use store::{Hit, Location, Store, Summary};
+pub use thread::Thread;

@@ -1,0 +1,28 @@
+//! What can go wrong with a folder of prompts.
+
+use std::path::PathBuf;
+
+use crate::support::files::FileError;
+use crate::support::front_matter::BadFrontMatter;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    FrontMatter(#[from] BadFrontMatter),
+    #[error("{} is damaged: {problem}", path.display())]
+    Damaged { path: PathBuf, problem: String },
+    #[error("{} was written by a newer aish (format {format}); upgrade aish to open it", path.display())]
+    Newer { path: PathBuf, format: u32 },
+    #[error("another aish is using {}; finish there first", folder.display())]
+    Locked { folder: PathBuf },
+    #[error("no conversation has the id, title or folder \"{0}\"; /thread-list shows them")]
+    NotFound(String),
+    #[error("\"{query}\" fits several conversations: {ids}; give one of these ids")]
+    Ambiguous { query: String, ids: String },
+    #[error("the conversation has no messages yet")]
+    Empty,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
