@@ -1,5 +1,5 @@
 //! Tests of the real binary, with real git, bash and terminal, and a scripted model on loopback.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr, clippy::new_without_default)]
 
 mod acp;
 mod assistants;
