@@ -1,0 +1,223 @@
+//! Tools from an MCP server, which starts at its first use.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
+};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+};
+use serde_json::Value;
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+use tokio::task::JoinHandle;
+
+use super::plugin::{Answer, Arguments, Fault, MAX_ANSWER_BYTES, Plugin, Tool};
+use super::process::{Environment, Process};
+use super::server::Transport;
+use crate::prompt;
+use crate::support::text;
+
+/// How long a server has to leave by itself.
+const GRACE: Duration = Duration::from_millis(500);
+const LOG_BYTES: usize = 2000;
+
+type Client = RunningService<RoleClient, ClientConfig>;
+
+pub(super) struct Server {
+    transport: Transport,
+    connection: Option<Connection>,
+}
+
+struct Connection {
+    client: Client,
+    local: Option<Local>,
+    folder: PathBuf,
+}
+
+struct Local {
+    process: Process,
+    log: JoinHandle<String>,
+}
+
+impl Local {
+    /// Ends the server, and says how it ended and what it last wrote to stderr.
+    async fn last_words(mut self) -> String {
+        let status = tokio::time::timeout(GRACE, self.process.child.wait()).await.ok().and_then(Result::ok);
+        self.process.end();
+        let log = tokio::time::timeout(GRACE, self.log).await.ok().and_then(Result::ok).unwrap_or_default();
+        format!("{}{}", status.map(|status| format!("[{status}] ")).unwrap_or_default(), log.trim())
+    }
+}
+
+impl Server {
+    pub fn new(transport: Transport) -> Self {
+        Self { transport, connection: None }
+    }
+
+    async fn client(&mut self, folder: &Path, env: &Environment) -> Result<&Client, Fault> {
+        let usable =
+            self.connection.take().filter(|old| old.folder == folder && !old.client.is_transport_closed());
+        let connection = match usable {
+            Some(connection) => connection,
+            None => connect(&self.transport, folder, env).await?,
+        };
+        Ok(&self.connection.insert(connection).client)
+    }
+
+    /// Anything but an error that the server itself sent ends the connection.
+    async fn fault(&mut self, error: ServiceError) -> Fault {
+        if let ServiceError::McpError(error) = error {
+            return Fault::Failed(error.message.into_owned());
+        }
+        match (error, self.connection.take().and_then(|connection| connection.local)) {
+            (ServiceError::ResponseTooLarge { .. }, _) => Fault::Flood,
+            (ServiceError::TransportClosed | ServiceError::TransportSend(_), Some(local)) => {
+                Fault::Crashed(local.last_words().await)
+            }
+            (error, _) => Fault::Failed(root_cause(&error)),
+        }
+    }
+}
+
+async fn connect(transport: &Transport, folder: &Path, env: &Environment) -> Result<Connection, Fault> {
+    let config = ClientConfig::new(
+        ClientCapabilities::default(),
+        Implementation::new("aish", env!("CARGO_PKG_VERSION")),
+    );
+    // Servers on the newest protocol have no handshake; older ones refuse the probe and get one.
+    let lifecycle = ClientLifecycleMode::Auto {
+        preferred_versions: vec![ProtocolVersion::LATEST],
+        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+    };
+    let (client, local) = match transport {
+        Transport::Stdio { command, args, env: own } => {
+            let (process, pipes) = env.spawn(Path::new(&env.expand(command)?), args, own, folder)?;
+            let stdio = AsyncRwTransport::new_client(pipes.stdout, pipes.stdin)
+                .with_max_line_length(MAX_ANSWER_BYTES);
+            let local = Local { process, log: tokio::spawn(tail(pipes.stderr)) };
+            (config.serve_with_lifecycle(stdio, lifecycle).await, Some(local))
+        }
+        Transport::Http { url, headers } => {
+            (config.serve_with_lifecycle(http(url, headers, env)?, lifecycle).await, None)
+        }
+    };
+    match (client, local) {
+        (Ok(client), local) => Ok(Connection { client, local, folder: folder.to_owned() }),
+        (Err(error), Some(local)) => {
+            Err(Fault::NoStart(format!("{} {}", root_cause(&error), local.last_words().await)))
+        }
+        (Err(error), None) => Err(Fault::NoStart(root_cause(&error))),
+    }
+}
+
+fn http(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+    env: &Environment,
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, Fault> {
+    let mut sent = HashMap::new();
+    for (name, value) in headers {
+        let bad = || Fault::NoStart(format!("the header {name} holds characters that HTTP does not allow"));
+        let mut value = http::HeaderValue::try_from(env.expand(value)?.trim()).map_err(|_| bad())?;
+        value.set_sensitive(true);
+        sent.insert(http::HeaderName::try_from(name).map_err(|_| bad())?, value);
+    }
+    let url = env.expand(url)?;
+    #[allow(deprecated)]
+    _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().build().map_err(|cause| Fault::NoStart(cause.to_string()))?;
+    let config = StreamableHttpClientTransportConfig::with_uri(url)
+        .custom_headers(sent)
+        .max_sse_event_size(MAX_ANSWER_BYTES)
+        .max_json_response_size(MAX_ANSWER_BYTES);
+    Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+/// The outer errors name Rust types and the address, which may hold a token.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// Drains a server's stderr, so that it never blocks, and keeps the end.
+async fn tail(mut stderr: ChildStderr) -> String {
+    let (mut kept, mut chunk) = (Vec::new(), vec![0; 16384]);
+    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+        kept.extend(&chunk[..length]);
+        kept.drain(..kept.len().saturating_sub(LOG_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}
+
+fn answer(result: CallToolResult) -> Answer {
+    let blocks = result.content.iter().filter_map(|block| serde_json::to_value(block).ok());
+    let mut parts: Vec<_> = blocks.map(|block| block_text(&block)).collect();
+    if parts.is_empty() {
+        parts.extend(result.structured_content.map(|value| value.to_string()));
+    }
+    Answer { ok: result.is_error != Some(true), text: parts.join("\n") }
+}
+
+/// Text as it is, media by kind and size, and links as JSON.
+fn block_text(block: &Value) -> String {
+    let content = block.get("resource").unwrap_or(block);
+    match (content["text"].as_str(), content["data"].as_str().or(content["blob"].as_str())) {
+        (Some(text), _) => text.to_owned(),
+        (None, Some(base64)) => prompt!(
+            "assistants/tools/binary",
+            kind = content["mimeType"].as_str().unwrap_or("binary"),
+            size = text::size(base64.len() as u64 / 4 * 3),
+        ),
+        (None, None) => block.to_string(),
+    }
+}
+
+#[async_trait::async_trait]
+impl Plugin for Server {
+    fn version(&self) -> String {
+        serde_json::to_string(&self.transport).unwrap_or_default()
+    }
+
+    async fn list(&mut self, folder: &Path, env: &Environment) -> Result<Vec<Tool>, Fault> {
+        let tool = |tool: rmcp::model::Tool| Tool {
+            name: tool.name.into_owned(),
+            description: tool.description.map(Into::into).or(tool.title).unwrap_or_default(),
+            schema: Value::Object((*tool.input_schema).clone()),
+        };
+        match self.client(folder, env).await?.list_all_tools().await {
+            Ok(tools) => Ok(tools.into_iter().map(tool).collect()),
+            Err(error) => Err(self.fault(error).await),
+        }
+    }
+
+    async fn call(
+        &mut self,
+        tool: &str,
+        arguments: Arguments,
+        folder: &Path,
+        env: &Environment,
+    ) -> Result<Answer, Fault> {
+        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        match self.client(folder, env).await?.call_tool(request).await {
+            Ok(result) => Ok(answer(result)),
+            Err(error) => Err(self.fault(error).await),
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        self.connection.is_some()
+    }
+
+    async fn stop(&mut self) {
+        let Some(mut connection) = self.connection.take() else { return };
+        _ = connection.client.close_with_timeout(GRACE).await;
+        if let Some(local) = connection.local {
+            local.last_words().await;
+        }
+    }
+}
