@@ -130,7 +130,7 @@ fn http(
     }
     let url = env.expand(url)?;
     #[allow(deprecated)]
-    _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::Client::builder().build().map_err(|cause| Fault::NoStart(cause.to_string()))?;
     let config = StreamableHttpClientTransportConfig::with_uri(url)
         .custom_headers(sent)
