@@ -1,0 +1,315 @@
+//! One reply from a model, however many tries it takes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::catalog::Price;
+use super::config::Api;
+use super::error::{Error, Failure, Fault};
+use super::reasoning::{self, Splitter};
+use super::types::{Completion, Delta, Finish, Flow, Request, Usage};
+use super::wire::{Piece, Provider, Target};
+use crate::support::text;
+use crate::support::user::{Level, Progress, User};
+
+const TRIES: u32 = 5;
+/// A server that asks for a longer wait than this is down.
+const MAX_WAIT: Duration = Duration::from_secs(600);
+const MAX_REPLY_BYTES: usize = 16 << 20;
+/// How long to wait for the token counts, which come after the reply's end.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub type OnDelta<'a> = dyn FnMut(Delta<'_>) -> Flow + Send + 'a;
+
+/// Clones share one connection pool, local server or replay, and may all be used at once.
+#[derive(Clone)]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    target: Target,
+    provider: Box<dyn Provider>,
+    /// The window that an overflow error named; 0 before any has.
+    reported_window: AtomicU64,
+    /// Whether a reply may begin inside reasoning, with no tag to say so.
+    starts_in_thought: AtomicBool,
+}
+
+impl Model {
+    pub(super) fn new(target: Target, provider: Box<dyn Provider>) -> Self {
+        let starts_in_thought = reasoning::may_start_in_thought(&target.model).into();
+        Self(Arc::new(Shared {
+            name: target.spec(),
+            target,
+            provider,
+            reported_window: 0.into(),
+            starts_in_thought,
+        }))
+    }
+
+    /// `PROVIDER:NAME`, which resolves to this model again.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn provider(&self) -> &str {
+        &self.0.target.service.name
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.0.target.service.api == Api::Replay
+    }
+
+    /// The most tokens that a prompt and its reply may have, if known. An overflow error can change it.
+    pub fn window(&self) -> Option<u64> {
+        let reported = Some(self.0.reported_window.load(Relaxed)).filter(|window| *window > 0);
+        reported.or_else(|| self.0.provider.window()).or(self.0.target.facts.window)
+    }
+
+    pub fn price(&self) -> Option<Price> {
+        self.0.target.facts.price
+    }
+
+    /// Does any set-up that needs the user or takes time, after which `window` is as good as it gets.
+    /// `complete` calls it too. It is instant for hosted models, and from the second call on.
+    pub async fn prepare(&self, user: &dyn User) -> Result<(), Error> {
+        self.0.provider.prepare(&self.0.target, user).await
+    }
+
+    /// Streams one reply. Drop the future to cancel it.
+    pub async fn complete(
+        &self,
+        request: &Request<'_>,
+        fallback: Option<&Model>,
+        user: &dyn User,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, Error> {
+        let mut spent = Spent { usage: Usage::default(), cost: Some(0.0) };
+        let mut result = self.persist(request, user, on_delta, &mut spent).await;
+        if let (Err(Error::Service { failure, .. }), Some(fallback)) = (&result, fallback)
+            && failure.fault == Fault::Down
+            && fallback.name() != self.name()
+        {
+            user.notice(Level::Warning, &format!("{}: {failure}. Using {}.", self.name(), fallback.name()));
+            result = fallback.persist(request, user, on_delta, &mut spent).await;
+        }
+        result
+    }
+
+    async fn persist(
+        &self,
+        request: &Request<'_>,
+        user: &dyn User,
+        on_delta: &mut OnDelta<'_>,
+        spent: &mut Spent,
+    ) -> Result<Completion, Error> {
+        let target = &self.0.target;
+        let mut tries = Tries::new(target);
+        loop {
+            self.prepare(user).await?;
+            let key = target.key()?;
+            let mut attempt = Attempt::default();
+            let ended = self.stream(request, key.as_deref(), &mut attempt, on_delta).await;
+            if ended.is_ok() || attempt.bytes > 0 {
+                spent.add(&attempt, request, self.price());
+            }
+            let failure = match ended {
+                Ok(finish) => {
+                    let (text, model) = (attempt.text, self.name().to_owned());
+                    return Ok(Completion { text, finish, usage: spent.usage, cost: spent.cost, model });
+                }
+                Err(failure) => failure,
+            };
+            if let Fault::Overflow { window: Some(window) } = failure.fault {
+                self.0.reported_window.store(window, Relaxed);
+            }
+            if attempt.bytes > 0 && failure.fault == Fault::Down {
+                _ = on_delta(Delta::Restart);
+            }
+            tries.wait(failure, user).await?;
+        }
+    }
+
+    async fn stream(
+        &self,
+        request: &Request<'_>,
+        key: Option<&str>,
+        attempt: &mut Attempt,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Finish, Failure> {
+        let Shared { target, provider, starts_in_thought, .. } = &*self.0;
+        let mut pieces = target.patiently(provider.stream(target, key, request)).await??;
+        let mut splitter = Splitter::default();
+        let mut over: Option<Instant> = None;
+        let failure = loop {
+            // A result "invented" inside unmarked reasoning must not end the reply: the blocks before it
+            // would run. So a model that may be reasoning is heard out, unseen.
+            let unsure = starts_in_thought.load(Relaxed) && !attempt.reasoned;
+            let is_over = attempt.finish.is_some() || attempt.cut && !unsure;
+            over = is_over.then(|| over.unwrap_or_else(Instant::now));
+            let next = match over {
+                Some(since) if since.elapsed() >= LINGER => None,
+                Some(since) => {
+                    timeout(LINGER.saturating_sub(since.elapsed()), pieces.next()).await.unwrap_or(None)
+                }
+                None => target.patiently(pieces.next()).await.unwrap_or_else(|stall| Some(Err(stall))),
+            };
+            match next {
+                Some(Ok(piece)) => attempt.take(piece, &mut splitter, on_delta)?,
+                Some(Err(failure)) => break Some(failure).filter(|_| !is_over),
+                None if is_over => break None,
+                None => break Some(Failure::new(Fault::Down, "the reply broke off before its end")),
+            }
+        };
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        splitter.finish(&mut |delta| attempt.show(delta, on_delta));
+        starts_in_thought.fetch_or(attempt.retracted, Relaxed);
+        let unsure = starts_in_thought.load(Relaxed) && !attempt.reasoned;
+        Ok(match attempt.finish {
+            Some(finish) if !attempt.cut || unsure && finish != Finish::Stop => finish,
+            _ => Finish::Cut,
+        })
+    }
+}
+
+/// What one try has brought so far.
+#[derive(Default)]
+struct Attempt {
+    text: String,
+    /// Of text and reasoning together.
+    bytes: usize,
+    usage: Usage,
+    billed: Option<f64>,
+    finish: Option<Finish>,
+    cut: bool,
+    reasoned: bool,
+    retracted: bool,
+}
+
+impl Attempt {
+    fn take(
+        &mut self,
+        piece: Piece,
+        splitter: &mut Splitter,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(), Failure> {
+        match piece {
+            Piece::Text(text) => {
+                self.bytes += text.len();
+                splitter.push(&text, &mut |delta| self.show(delta, on_delta));
+            }
+            Piece::Reasoning(text) => {
+                self.bytes += text.len();
+                self.show(Delta::Reasoning(&text), on_delta);
+            }
+            // Counts are running totals, and an event may leave some out.
+            Piece::Usage(usage) => {
+                self.usage = Usage {
+                    input: usage.input.max(self.usage.input),
+                    cached: usage.cached.max(self.usage.cached),
+                    cache_written: usage.cache_written.max(self.usage.cache_written),
+                    output: usage.output.max(self.usage.output),
+                };
+            }
+            Piece::Billed(dollars) => self.billed = Some(dollars),
+            // A later, ordinary end does not undo a reply's being cut short.
+            Piece::Finish(finish) => {
+                self.finish = self.finish.filter(|first| !first.is_whole()).or(Some(finish))
+            }
+            Piece::Alive => {}
+        }
+        if self.bytes > MAX_REPLY_BYTES {
+            return Err(Failure::new(
+                Fault::Rejected,
+                format!("the reply passed {} MiB", MAX_REPLY_BYTES >> 20),
+            ));
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, delta: Delta<'_>, on_delta: &mut OnDelta<'_>) {
+        match delta {
+            Delta::Restart => (self.text, self.cut, self.retracted) = (String::new(), false, true),
+            _ if self.cut => return,
+            Delta::Text(text) => self.text.push_str(text),
+            Delta::Reasoning(_) => self.reasoned = true,
+        }
+        self.cut = on_delta(delta).is_break();
+    }
+}
+
+/// What all tries have used.
+struct Spent {
+    usage: Usage,
+    cost: Option<f64>,
+}
+
+impl Spent {
+    fn add(&mut self, attempt: &Attempt, request: &Request<'_>, price: Option<Price>) {
+        let mut usage = attempt.usage;
+        if usage.input == 0 {
+            let messages = request.messages.iter().map(|message| text::tokens(&message.text));
+            usage.input = (text::tokens(request.system) + messages.sum::<usize>()) as u64;
+        }
+        if usage.output == 0 || attempt.finish.is_none() {
+            usage.output = usage.output.max(attempt.bytes.div_ceil(4) as u64);
+        }
+        self.usage += usage;
+        let cost = attempt.billed.or(price.map(|price| price.of(usage)));
+        self.cost = self.cost.zip(cost).map(|(before, cost)| before + cost);
+    }
+}
+
+/// Decides after each failure whether to try again, and waits until it is time.
+pub(super) struct Tries<'a> {
+    target: &'a Target,
+    made: u32,
+}
+
+impl<'a> Tries<'a> {
+    pub(super) fn new(target: &'a Target) -> Self {
+        Self { target, made: 0 }
+    }
+
+    pub(super) async fn wait(&mut self, failure: Failure, user: &dyn User) -> Result<(), Error> {
+        self.made += 1;
+        let mut failure = self.target.tidy(failure);
+        let asked = failure.retry_after;
+        if let Some(asked) = asked.filter(|asked| *asked > MAX_WAIT) {
+            failure.words += &format!(", and asks for a wait of {}", text::duration(asked));
+        }
+        if failure.fault != Fault::Down || self.made == TRIES || asked > Some(MAX_WAIT) {
+            return Err(self.target.error(failure));
+        }
+        // The waits double and add up to the allowance. Jitter keeps parallel requests from returning together.
+        let share = f64::from(1 << (self.made - 1)) / f64::from((1 << (TRIES - 1)) - 1);
+        let backoff = self.target.service.retry.mul_f64(share * (0.85 + fastrand::f64() * 0.3));
+        let until = Instant::now() + asked.unwrap_or(backoff);
+        let _clear = ClearProgress(user);
+        loop {
+            let left = until.saturating_duration_since(Instant::now());
+            let seconds = left.as_secs_f64().ceil();
+            let label = format!("Try {} of {TRIES} in {seconds} s: {failure}", self.made + 1);
+            user.progress(Some(Progress { label, fraction: None }));
+            sleep(left.min(Duration::from_secs(1))).await;
+            if Instant::now() >= until {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Takes the progress line away, also when the work is cancelled.
+pub(super) struct ClearProgress<'a>(pub &'a dyn User);
+
+impl Drop for ClearProgress<'_> {
+    fn drop(&mut self) {
+        self.0.progress(None);
+    }
+}

@@ -1,0 +1,92 @@
+//! Choosing a model when the user has named none.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::config::Api;
+use super::error::Error;
+use super::http;
+use super::registry::Models;
+use super::services::{PRESETS, Service};
+use crate::support::user::{Level, User};
+
+const PROBED: [&str; 3] = ["ollama", "lmstudio", "llama-server"];
+const PROBE_TIME: Duration = Duration::from_secs(2);
+
+const NO_MODEL: &str = "aish needs a model. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or another provider's key; \
+    or start Ollama, LM Studio or llama-server; or use `-m local:` to run a model on this machine, \
+    or `-m replay:tour` for a scripted tour.";
+
+impl Models {
+    /// The default model of the first provider with a key, else a model on a running server.
+    pub async fn default_spec(&self) -> Result<Option<String>, Error> {
+        for preset in PRESETS.iter().filter(|preset| !preset.default_model.is_empty()) {
+            let service = self.service(preset.name)?;
+            let is_own_server = service.api == Api::Chat && service.is_moved();
+            if is_own_server && let Some(spec) = self.probe(service.clone()).await {
+                return Ok(Some(spec));
+            }
+            if self.keys.get(&service)?.is_some() {
+                return Ok(Some(format!("{}:{}", preset.name, preset.default_model)));
+            }
+        }
+        let servers = PROBED.into_iter().map(|name| self.service(name)).collect::<Result<Vec<_>, _>>()?;
+        Ok(join_all(servers.into_iter().map(|service| self.probe(service)))
+            .await
+            .into_iter()
+            .flatten()
+            .next())
+    }
+
+    /// Offers to take a key, to run a model here, or to show the tour. Returns the model chosen.
+    pub async fn first_run(&self, user: &dyn User) -> Result<String, Error> {
+        let choices = [
+            "Paste an API key (Anthropic, OpenAI, OpenRouter, Gemini and others)",
+            "Run a model on this machine (free and private; asks before it installs or downloads)",
+            "Take a scripted tour first (no model)",
+        ];
+        let question = "No key or running model server was found. How should aish get a model?";
+        let chosen = match user.choose(question, &choices.map(str::to_owned)).await {
+            Some(0) => self.ask_for_key(user).await?,
+            Some(1) => Some("local:".to_owned()),
+            Some(_) => Some("replay:tour".to_owned()),
+            None => None,
+        };
+        chosen.ok_or_else(|| Error::NeedsUser(NO_MODEL.to_owned()))
+    }
+
+    async fn ask_for_key(&self, user: &dyn User) -> Result<Option<String>, Error> {
+        let Some(key) = user.secret("API key (hidden)").await else { return Ok(None) };
+        let provider = match Self::issuer(&key) {
+            Some(provider) => provider.to_owned(),
+            None => {
+                let hosted = PRESETS.iter().filter(|preset| preset.url.starts_with("https:"));
+                let mut names: Vec<String> = hosted.map(|preset| preset.name.to_owned()).collect();
+                let Some(index) = user.choose("Whose key is it?", &names).await else { return Ok(None) };
+                names.swap_remove(index)
+            }
+        };
+        user.notice(Level::Info, &self.set_key(&provider, &key)?);
+        Ok(Some(format!("{provider}:{}", self.service(&provider)?.preset.default_model)))
+    }
+
+    /// The first chat model that a server lists.
+    async fn probe(&self, service: Service) -> Option<String> {
+        let path = if service.api == Api::Ollama { "/v1/models" } else { "/models" };
+        let mut request = http::client(&service.url).ok()?.get(format!("{}{path}", service.url));
+        if let Some(key) = self.keys.get(&service).ok()? {
+            request = request.bearer_auth(key);
+        }
+        let listing: Value = request.timeout(PROBE_TIME).send().await.ok()?.json().await.ok()?;
+        let mut names = listing["data"].as_array()?.iter().filter_map(|model| model["id"].as_str());
+        let name = names.find(|name| is_chat_model(name))?;
+        Some(format!("{}:{name}", service.name))
+    }
+}
+
+fn is_chat_model(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    !["embed", "minilm", "bge-", "rerank", "whisper", "tts"].iter().any(|word| name.contains(word))
+}

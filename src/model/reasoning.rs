@@ -1,0 +1,216 @@
+//! Tells reasoning from the answer where a server leaves both in the text.
+//!
+//! A tag marks reasoning where it stands as a delimiter. Inside a sentence, inline code or a fence it is
+//! only mentioned. Some chat templates write the opening tag themselves, so a closing tag on its own
+//! turns all the text before it into reasoning.
+
+use super::types::Delta;
+
+/// Opening and closing tags, in lower case.
+const TAGS: &[(&str, &str)] = &[
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[think]", "[/think]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|start_thinking|>", "<|end_thinking|>"),
+    ("<|channel>thought", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+];
+
+/// Whether a model's name suggests a chat template that opens the reasoning itself.
+pub fn may_start_in_thought(model: &str) -> bool {
+    let model = model.to_ascii_lowercase();
+    ["r1", "qwq", "qwen3", "think", "reason", "glm", "nemotron", "minimax"]
+        .iter()
+        .any(|word| model.contains(word))
+}
+
+type Emit<'a> = dyn FnMut(Delta<'_>) + 'a;
+
+/// Gives the same answer however the text is divided into chunks.
+#[derive(Default)]
+pub struct Splitter {
+    /// Text that cannot be judged until more arrives.
+    held: String,
+    /// The tag that will end the reasoning under way.
+    closer: Option<&'static str>,
+    answer: Answer,
+    /// Blank lines after reasoning are not part of the answer.
+    after_reasoning: bool,
+}
+
+enum Verdict {
+    Wait,
+    Plain,
+    Opens { length: usize, closer: &'static str },
+    Closes { length: usize },
+}
+
+impl Splitter {
+    pub fn push(&mut self, chunk: &str, emit: &mut Emit<'_>) {
+        self.held.push_str(chunk);
+        self.scan(false, emit);
+    }
+
+    pub fn finish(&mut self, emit: &mut Emit<'_>) {
+        self.scan(true, emit);
+    }
+
+    fn scan(&mut self, ended: bool, emit: &mut Emit<'_>) {
+        let held = std::mem::take(&mut self.held);
+        let mut rest = held.as_str();
+        while let Some(first) = rest.chars().next() {
+            let starts_tag = |c| matches!(c, '<' | '[' | '◁');
+            let length = match if starts_tag(first) { self.judge(rest, ended) } else { Verdict::Plain } {
+                Verdict::Wait => break,
+                Verdict::Plain => {
+                    let next = rest.char_indices().skip(1).find(|(_, c)| starts_tag(*c));
+                    let length = next.map_or(rest.len(), |(at, _)| at);
+                    self.pass(&rest[..length], emit);
+                    length
+                }
+                Verdict::Opens { length, closer } => {
+                    self.closer = Some(closer);
+                    length
+                }
+                Verdict::Closes { length } => {
+                    if self.closer.take().is_none() && self.answer.begun {
+                        emit(Delta::Restart);
+                        emit(Delta::Reasoning(&std::mem::take(&mut self.answer).text));
+                    }
+                    self.after_reasoning = true;
+                    length
+                }
+            };
+            rest = &rest[length..];
+        }
+        self.held = rest.to_owned();
+    }
+
+    fn pass(&mut self, mut text: &str, emit: &mut Emit<'_>) {
+        if self.closer.is_some() {
+            return emit(Delta::Reasoning(text));
+        }
+        if self.after_reasoning {
+            text = text.trim_start();
+            self.after_reasoning = text.is_empty();
+        }
+        if !text.is_empty() {
+            self.answer.push(text);
+            emit(Delta::Text(text));
+        }
+    }
+
+    fn judge(&self, text: &str, ended: bool) -> Verdict {
+        for &(opener, closer) in TAGS {
+            for tag in [opener, closer] {
+                let shared = tag.len().min(text.len());
+                let expected = self.closer.is_none_or(|expected| expected == tag);
+                if !expected || !text.as_bytes()[..shared].eq_ignore_ascii_case(&tag.as_bytes()[..shared]) {
+                    continue;
+                }
+                // What follows a tag counts too: two characters of it are enough.
+                let after = text.get(tag.len()..).unwrap_or_default();
+                if !ended && after.chars().nth(1).is_none() {
+                    return Verdict::Wait;
+                }
+                let length = tag.len();
+                return match () {
+                    () if shared < length => continue,
+                    () if tag == opener && self.answer.may_open(after) => Verdict::Opens { length, closer },
+                    () if self.closer.is_some() && !after.starts_with(['`', '"', '\'']) => {
+                        Verdict::Closes { length }
+                    }
+                    () if self.closer.is_some() && after.starts_with("``") => Verdict::Closes { length },
+                    () if self.closer.is_none() && tag == closer && self.answer.may_close(opener, after) => {
+                        Verdict::Closes { length }
+                    }
+                    () => Verdict::Plain,
+                };
+            }
+        }
+        Verdict::Plain
+    }
+}
+
+/// The answer so far, and where in its Markdown the next character falls.
+#[derive(Default)]
+struct Answer {
+    text: String,
+    /// Whether it is more than white space.
+    begun: bool,
+    line_start: usize,
+    /// Whether the line has an odd number of backtick runs.
+    in_code: bool,
+    /// The open fences, outermost first, each as its character and length.
+    fences: Vec<(char, usize)>,
+}
+
+impl Answer {
+    fn push(&mut self, text: &str) {
+        for c in text.chars() {
+            self.begun |= !c.is_whitespace();
+            self.in_code ^= c == '`' && !self.text.ends_with('`');
+            if c == '\n' {
+                self.end_line();
+            }
+            self.text.push(c);
+        }
+    }
+
+    fn line(&self) -> &str {
+        &self.text[self.line_start..]
+    }
+
+    fn end_line(&mut self) {
+        match (fence(self.line()), self.fences.last()) {
+            _ if self.closes_fence() => _ = self.fences.pop(),
+            (Some((mark, _)), None) => self.fences.push(mark),
+            (Some((mark, info)), Some(open)) if mark == *open && !info.is_empty() => self.fences.push(mark),
+            _ => {}
+        }
+        (self.line_start, self.in_code) = (self.text.len() + 1, false);
+    }
+
+    fn closes_fence(&self) -> bool {
+        let found = fence(self.line()).zip(self.fences.last());
+        found.is_some_and(|((mark, info), open)| info.is_empty() && mark.0 == open.0 && mark.1 >= open.1)
+    }
+
+    fn may_open(&self, after: &str) -> bool {
+        !self.begun || self.fences.is_empty() && self.line().is_empty() && !continues_sentence(after)
+    }
+
+    fn may_close(&self, opener: &str, after: &str) -> bool {
+        if !self.fences.is_empty() {
+            return self.fences.len() == 1 && self.closes_fence();
+        }
+        let line = self.line();
+        let near = &line[line.floor_char_boundary(line.len().saturating_sub(200))..];
+        if self.in_code || near.to_ascii_lowercase().contains(opener) {
+            return false;
+        }
+        let mid_sentence = near.ends_with([' ', '(', '"', '\'', '*'])
+            && !near.trim().is_empty()
+            && !near.trim_end().ends_with(['.', '!', '?']);
+        after.starts_with(['\n', '\r']) || !mid_sentence && !continues_sentence(after)
+    }
+}
+
+fn continues_sentence(after: &str) -> bool {
+    after.starts_with([',', '.', ':', ';', ')'])
+        || after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_lowercase))
+}
+
+/// A fence line's character and length, and the words after them.
+fn fence(line: &str) -> Option<((char, usize), &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let info = line.trim_start_matches(mark);
+    let length = line.len() - info.len();
+    (length >= 3 && !info.contains('`')).then_some(((mark, length), info))
+}
