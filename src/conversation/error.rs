@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::template::TooMuch;
 use crate::support::files::FileError;
 use crate::support::front_matter::BadFrontMatter;
 
@@ -21,6 +22,14 @@ pub enum Error {
     NotFound(String),
     #[error("\"{query}\" fits several conversations: {ids}; give one of these ids")]
     Ambiguous { query: String, ids: String },
+    #[error("{}: {cause}", path.display())]
+    Template { path: PathBuf, cause: TooMuch },
+    #[error("{cause} (the template-view of {})", by.display())]
+    Named { by: PathBuf, cause: Box<Self> },
+    #[error("{} is outside the prompt folder, and was not read", .0.display())]
+    Outside(PathBuf),
+    #[error("cannot read {0}")]
+    Walk(ignore::Error),
     #[error("the conversation has no messages yet")]
     Empty,
 }

@@ -20,6 +20,10 @@ impl<'a> Document<'a> {
         Self { yaml, body }
     }
 
+    pub fn with_yaml(&self, yaml: &'a str) -> Self {
+        Self { yaml: Some(yaml), body: self.body }
+    }
+
     pub fn head<T: DeserializeOwned + Default>(&self, path: &Path) -> Result<T, BadFrontMatter> {
         self.yaml.and_then(read_own).map_or_else(|| front_matter::parse(self.yaml, path), Ok)
     }
@@ -81,7 +85,9 @@ fn present(fields: &impl Serialize) -> serde_json::Map<String, Value> {
 }
 
 pub fn line(key: &str, value: &Value) -> String {
-    let mut line = format!("{key}: ");
+    let is_plain =
+        key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+    let mut line = if is_plain { format!("{key}: ") } else { format!("{}: ", Value::from(key)) };
     for c in value.to_string().chars() {
         if yaml_allows(c) { line.push(c) } else { line.push_str(&format!("\\u{:04x}", u32::from(c))) }
     }
@@ -95,6 +101,9 @@ fn yaml_allows(c: char) -> bool {
 
 /// Replaces the entry for a top-level `key`, or adds it, leaving every other line as it is.
 pub fn set(yaml: &str, key: &str, entry: &str) -> String {
+    if let Some(plain) = as_plain_lines(yaml) {
+        return set(&plain, key, entry);
+    }
     let lines: Vec<&str> = yaml.split_inclusive('\n').collect();
     let names_key = |line: &&str| {
         line.split_once(':').is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']) == key)
@@ -104,6 +113,24 @@ pub fn set(yaml: &str, key: &str, entry: &str) -> String {
     let below = lines[start + 1..].iter().take_while(|line| inside(line) || line.trim().is_empty());
     let length = below.enumerate().filter(|(_, line)| inside(line)).last().map_or(0, |(at, _)| at + 1);
     [&lines[..start], &[entry], &lines[start + 1 + length..]].concat().concat()
+}
+
+/// Front matter that is indented, or in braces, cannot take another line as it is.
+fn as_plain_lines(yaml: &str) -> Option<String> {
+    let first = yaml.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;
+    first
+        .starts_with([' ', '{'])
+        .then(|| serde_saphyr::from_str::<Value>(yaml).ok())
+        .flatten()
+        .map(|all| lines(&all))
+}
+
+/// An entry for text that people will edit: a literal block, unless YAML would read that as other text.
+pub fn block(key: &str, text: &str) -> String {
+    let indent = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("  {line}\n") };
+    let entry = format!("{key}: |-\n{}", text.split('\n').map(indent).collect::<String>());
+    let is_exact = serde_saphyr::from_str::<Value>(&entry).is_ok_and(|read| read[key] == text);
+    if is_exact { entry } else { line(key, &text.into()) }
 }
 
 #[cfg(test)]
@@ -121,6 +148,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_block_holds_any_text(text in "(?s)(---|\n|  |\t|#|: |a|.){0,12}") {
+            let file = join(&set(&block("prompt", &text), "next", "next: 1\n"), "");
+            let read: Value = Document::split(&file).head(Path::new("")).unwrap();
+            prop_assert_eq!(read, serde_json::json!({ "prompt": text, "next": 1 }));
+        }
 
         #[test]
         fn any_text_survives_both_readers(value in "(?s).{0,40}", body in "(?s)(---\n|\r\n|\n|a: b|.){0,12}") {

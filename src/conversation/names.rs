@@ -25,6 +25,12 @@ pub fn natural(a: &str, b: &str) -> Ordering {
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
+/// The same for each part of two paths, so that a folder comes just before its children.
+pub fn natural_paths(a: &Path, b: &Path) -> Ordering {
+    let mut orders = a.iter().zip(b).map(|(a, b)| natural(&a.to_string_lossy(), &b.to_string_lossy()));
+    orders.find(|order| order.is_ne()).unwrap_or_else(|| a.cmp(b))
+}
+
 /// Each character in lower case, and each run of digits by its value.
 fn pieces(mut rest: &str) -> impl Iterator<Item = (char, usize, &str)> {
     std::iter::from_fn(move || {

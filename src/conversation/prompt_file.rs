@@ -5,12 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::Deserialize;
-
 use super::error::Result;
 use super::head::{self, Document};
-use super::{Chain, Message, Record, Reply, names};
+use super::keys::Head;
+use super::{Chain, Exchange, Message, Record, Reply};
 use crate::support::files::{self, At, FileError};
+use crate::support::home::resolve;
 
 /// Where replies go when they are replaced.
 const REPLACED: &str = ".replaced";
@@ -18,59 +18,40 @@ const REPLACED: &str = ".replaced";
 /// Writes a whole file: for the owner alone in the store, by the umask in a user's folder.
 pub type Writer = fn(&Path, &[u8]) -> Result<(), FileError>;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Head {
-    prompt: Option<String>,
-    aish: Option<Message>,
-    #[serde(rename = "aish-reply")]
-    record: Option<Record>,
-}
-
-#[derive(Clone, Debug)]
+/// A prompt as it is written, before variables and inherited settings.
+#[derive(Debug)]
 pub struct PromptFile {
-    pub path: PathBuf,
-    pub message: Message,
-    /// Whether aish saved it from a conversation.
-    pub is_saved: bool,
-    /// Whether the prompt is in the front matter, and the body is the reply.
-    pub is_combined: bool,
-    inner_reply: Option<Reply>,
+    pub head: Head,
+    pub text: String,
+    /// The body of a combined file.
+    pub inner_reply: Option<Reply>,
 }
 
 impl PromptFile {
     /// `None` for a binary file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = match files::read_text(path) {
+            // A saved message may hold any character.
             Ok(text) if files::is_binary(text.as_bytes()) && !text.starts_with("---\n") => return Ok(None),
             Err(_) if starts_binary(path) => return Ok(None),
             text => text?,
         };
         let document = Document::split(&text);
-        let head: Head = document.head(path)?;
-        let (is_saved, is_combined) = (head.aish.is_some(), head.prompt.is_some());
-        let (text, inner_reply) = match head.prompt {
-            Some(prompt) => (head::tidy(&prompt), reply_in(&document, head.record.unwrap_or_default())),
-            None if is_saved => (document.literal(), None),
+        let mut head = Head::read(&document, path)?;
+        let (text, inner_reply) = match &head.prompt {
+            Some(prompt) => (head::tidy(prompt), reply_in(&document, head.record.take().unwrap_or_default())),
+            None if head.aish.is_some() => (document.literal(), None),
             None => (document.tidy(), None),
         };
-        let message = Message { text, ..head.aish.unwrap_or_default() };
-        Ok(Some(Self { path: path.to_owned(), message, is_saved, is_combined, inner_reply }))
-    }
-
-    pub fn reply_path(&self) -> PathBuf {
-        if self.is_combined { self.path.clone() } else { names::reply_path(&self.path) }
-    }
-
-    pub fn reply(&self) -> Result<Option<Reply>> {
-        if self.is_combined { Ok(self.inner_reply.clone()) } else { read_reply(&self.reply_path()) }
+        Ok(Some(Self { head, text, inner_reply }))
     }
 }
 
+/// Tells an image or archive from text in an old encoding, which deserves an error.
 fn starts_binary(path: &Path) -> bool {
     let mut start = Vec::new();
     fs::File::open(path).and_then(|file| file.take(8000).read_to_end(&mut start)).is_ok()
-        && files::is_binary(&start)
+        && (start.starts_with(b"%PDF") || start.iter().any(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)))
 }
 
 pub fn read_reply(path: &Path) -> Result<Option<Reply>> {
@@ -103,40 +84,102 @@ pub fn annotate(path: &Path, message: &Message, write: Writer) -> Result<()> {
     Ok(write(path, head::join(&yaml, &document.literal()).as_bytes())?)
 }
 
-/// Records when a new reply came, what from, and what it said.
-pub fn seal(reply: &mut Reply, inputs: Chain) {
-    reply.record.seconds = (reply.record.seconds * 1e3).round() / 1e3;
-    reply.record.cost = reply.record.cost.map(|cost| (cost * 1e9).round() / 1e9);
-    reply.record.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-    reply.record.inputs = Some(inputs.hex());
-    reply.record.written = Some(Chain::of(&reply.text).hex());
-}
-
-/// Writes the reply's own file, or removes it.
-pub fn write_reply(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<()> {
-    match reply {
-        Some(reply) => write(path, head::join(&head::lines(&reply.record), &reply.text).as_bytes())?,
-        None => _ = files::optional(fs::remove_file(path).at("remove", path))?,
+impl Reply {
+    /// Records when a new reply came, what from, and what it said.
+    pub fn seal(&mut self, inputs: Chain) {
+        self.record.seconds = (self.record.seconds * 1e3).round() / 1e3;
+        self.record.cost = self.record.cost.map(|cost| (cost * 1e9).round() / 1e9);
+        self.record.time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        self.record.inputs = Some(inputs.hex());
+        self.record.written = Some(Chain::of(&self.text).hex());
     }
-    Ok(())
+
+    fn as_file(&self) -> String {
+        head::join(&head::lines(&self.record), &self.text)
+    }
 }
 
-/// Replaces the body of a combined file, keeping the user's keys, comments and line endings.
-pub fn write_combined(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<()> {
+impl Exchange {
+    pub fn is_combined(&self) -> bool {
+        self.path == self.reply_path
+    }
+
+    /// Whether the reply on disk is no longer the one that was read.
+    pub fn reply_changed(&self) -> Result<bool> {
+        let now = if self.is_combined() {
+            match PromptFile::read(&self.path)? {
+                Some(file) if file.head.prompt.is_some() => file.inner_reply,
+                _ => return Ok(true),
+            }
+        } else {
+            read_reply(&self.reply_path)?
+        };
+        Ok(now.as_ref().map(|reply| &reply.text) != self.reply.as_ref().map(|reply| &reply.text))
+    }
+
+    /// Writes or removes the reply. The one before is kept in `.replaced`.
+    pub fn replace_reply(&mut self, reply: Option<Reply>, write: Writer) -> Result<()> {
+        if self.reply.is_some() || !self.is_combined() {
+            keep_replaced(&self.reply_path)?;
+        }
+        self.reply = reply;
+        self.write_reply(write)
+    }
+
+    /// Writes the reply as it is in memory, or removes it.
+    pub fn write_reply(&self, write: Writer) -> Result<()> {
+        let path = &self.reply_path;
+        match &self.reply {
+            _ if self.is_combined() => write_combined(path, self.reply.as_ref(), write)?,
+            Some(reply) => write(path, reply.as_file().as_bytes())?,
+            None => _ = files::optional(fs::remove_file(path).at("remove", path))?,
+        }
+        Ok(())
+    }
+
+    /// Moves the prompt into its front matter and the reply into its body. Both old files are kept in `.replaced`.
+    pub fn combine(&mut self) -> Result<()> {
+        keep_replaced(&self.path)?;
+        write_combined(&self.path, self.reply.as_ref(), files::write_atomic)?;
+        let separate = std::mem::replace(&mut self.reply_path, self.path.clone());
+        keep_replaced(&separate)?;
+        Ok(files::optional(fs::remove_file(&separate).at("remove", &separate)).map(drop)?)
+    }
+
+    /// Keeps a reply that cannot take its place, and says where.
+    pub fn set_aside(&self, reply: &Reply) -> Result<PathBuf> {
+        let path = replaced_path(&self.reply_path)?;
+        files::write_private(&path, reply.as_file().as_bytes())?;
+        Ok(path)
+    }
+}
+
+/// Makes `reply` the file's body, keeping the user's keys, comments and line endings.
+fn write_combined(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<()> {
     let old = files::read_text(path)?;
-    let yaml = Document::split(&old).yaml.unwrap_or_default().replace("\r\n", "\n");
-    let record = reply.map(|reply| head::nested("aish-reply", &reply.record)).unwrap_or_default();
+    let document = Document::split(&old);
+    let mut yaml = document.yaml.unwrap_or_default().replace("\r\n", "\n");
+    if Head::read(&document, path)?.prompt.is_none() {
+        yaml = head::set(&yaml, "prompt", &head::block("prompt", &document.tidy()));
+    }
+    let recorded = reply.filter(|reply| reply.record != Record::default());
+    let record = recorded.map(|reply| head::nested("aish-reply", &reply.record)).unwrap_or_default();
     let new = head::join(&head::set(&yaml, "aish-reply", &record), reply.map_or("", |reply| &reply.text));
     let windows = old.lines().next().is_some_and(|first| old[first.len()..].starts_with('\r'));
     let new = if windows { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
-    Ok(write(path, new.as_bytes())?)
+    Ok(write(&resolve(path), new.as_bytes())?)
 }
 
 /// Keeps a copy of a file that is about to be replaced, if there is one, with the same mode.
 pub fn keep_replaced(path: &Path) -> Result<()> {
-    if !path.is_file() {
-        return Ok(());
+    if path.is_file() {
+        let copy = replaced_path(path)?;
+        fs::copy(path, &copy).at("write", &copy)?;
     }
+    Ok(())
+}
+
+fn replaced_path(path: &Path) -> Result<PathBuf> {
     let folder = path.with_file_name(REPLACED);
     if !folder.is_dir() {
         files::private_dir(&folder)?;
@@ -144,8 +187,5 @@ pub fn keep_replaced(path: &Path) -> Result<()> {
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string().replace(':', "");
-    let copy =
-        folder.join(format!("{time}-{}", &name[name.ceil_char_boundary(name.len().saturating_sub(200))..]));
-    fs::copy(path, &copy).at("write", &copy)?;
-    Ok(())
+    Ok(folder.join(format!("{time}-{}", &name[name.ceil_char_boundary(name.len().saturating_sub(200))..])))
 }

@@ -27,22 +27,45 @@ pub struct System {
     is_whole: bool,
 }
 
+/// Who made an `.aillyrc`.
+enum Author {
+    Nobody,
+    /// With the body.
+    Aish(String),
+    AishThenUser,
+    User,
+}
+
+fn author(folder: &Path) -> Author {
+    let path = folder.join(names::SYSTEM);
+    if path.is_symlink() {
+        return Author::User;
+    }
+    let Ok(text) = files::optional(files::read_text(&path)) else { return Author::User };
+    let Some(document) = text.as_deref().map(Document::split) else { return Author::Nobody };
+    match (document.head::<Head>(&path).ok().and_then(|head| head.written), document.literal()) {
+        (Some(written), body) if written == Chain::of(&body).hex() => Author::Aish(body),
+        (Some(_), _) => Author::AishThenUser,
+        (None, _) => Author::User,
+    }
+}
+
 impl System {
-    /// `folder` has the messages and `state` has aish's own files. In the store they are the same.
-    pub fn read(folder: &Path, state: &Path) -> Result<Self> {
-        let generated = files::optional(files::read_text(&state.join(BESIDE)))?;
-        let mut system = Self { generated, ..Self::default() };
-        let path = folder.join(names::SYSTEM);
-        if let Some(text) = files::optional(files::read_text(&path))? {
-            let document = Document::split(&text);
-            let (written, body) = (document.head::<Head>(&path)?.written, document.literal());
-            if written == Some(Chain::of(&body).hex()) {
-                system.generated.get_or_insert(body);
-            } else {
-                (system.users, system.is_whole) = (Some(document.tidy()), written.is_some());
-            }
+    /// `folder` has the messages and `state` has aish's own files; in the store they are the same.
+    /// `inherited` is the system text that the folder's `.aillyrc` gives its prompts.
+    pub fn read(folder: &Path, state: &Path, inherited: String) -> Self {
+        let generated = files::read_text(&state.join(BESIDE)).ok();
+        match author(folder) {
+            Author::Nobody => Self { generated, ..Self::default() },
+            Author::Aish(body) => Self { generated: generated.or(Some(body)), ..Self::default() },
+            Author::AishThenUser => Self { generated, users: Some(inherited), is_whole: true },
+            Author::User => Self { generated, users: Some(inherited), is_whole: false },
         }
-        Ok(system)
+    }
+
+    /// The part that `aish gen` would send.
+    pub fn in_aillyrc(&self, is_stored: bool) -> &str {
+        self.users.as_deref().or(self.generated.as_deref().filter(|_| is_stored)).unwrap_or_default()
     }
 
     pub fn text(&self) -> Option<String> {
@@ -62,7 +85,7 @@ impl System {
         // Read again, for the user may have saved the file a moment ago.
         let is_ours = folder == state
             && !state.join(BESIDE).exists()
-            && Self::read(folder, state).is_ok_and(|now| now.users.is_none());
+            && matches!(author(folder), Author::Nobody | Author::Aish(_));
         if !is_ours {
             return Ok(files::write_private(&state.join(BESIDE), generated.as_bytes())?);
         }

@@ -1,6 +1,6 @@
 //! One open conversation. Every change is on disk, in one atomic step, before its method returns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use super::index::Index;
 use super::meta::{self, Meta, Saved};
 use super::prompt_file::{self, PromptFile, Writer};
 use super::system::System;
+use super::tree::{Source, Tree};
 use super::{
     Attachment, Chain, Exchange, Kind, Location, Message, Record, Reply, Summary, Turn, TurnStatus, exchange,
     names,
@@ -227,7 +228,7 @@ impl Thread {
     /// Answers the last message. A reply that it replaces is kept in `.replaced`.
     pub fn set_reply(&mut self, mut reply: Reply) -> Result<()> {
         self.persist()?;
-        prompt_file::seal(&mut reply, self.inputs()?);
+        reply.seal(self.inputs()?);
         self.replace_reply(Some(reply))
     }
 
@@ -328,13 +329,7 @@ impl Thread {
     fn replace_reply(&mut self, reply: Option<Reply>) -> Result<()> {
         let write = self.writer();
         let last = self.exchanges.last_mut().ok_or(Error::Empty)?;
-        prompt_file::keep_replaced(&last.reply_path)?;
-        if last.reply_path == last.path {
-            prompt_file::write_combined(&last.path, reply.as_ref(), write)?;
-        } else {
-            prompt_file::write_reply(&last.reply_path, reply.as_ref(), write)?;
-        }
-        last.reply = reply;
+        last.replace_reply(reply, write)?;
         let path = last.reply_path.clone();
         self.stamp(&path);
         Ok(())
@@ -359,7 +354,8 @@ impl Thread {
     /// The fingerprint of all that comes before the last reply.
     fn inputs(&mut self) -> Result<Chain> {
         let (last, earlier) = self.exchanges.split_last().ok_or(Error::Empty)?;
-        let (done, chain) = self.chain.unwrap_or_else(|| (0, Chain::of(&self.system().unwrap_or_default())));
+        let (done, chain) =
+            self.chain.unwrap_or_else(|| (0, Chain::of(self.system.in_aillyrc(self.location.is_stored()))));
         let chain = earlier[done..].iter().fold(chain, |chain, exchange| {
             chain
                 .then(&exchange.message.for_model())
@@ -381,32 +377,24 @@ impl Thread {
     }
 
     fn load_files(&mut self) {
-        match System::read(self.folder(), &self.location.state) {
-            Ok(system) => self.system = system,
-            Err(error) => self.problems.push(format!("{error}; going on without it")),
+        let (root, with_ignored) = (self.folder().to_owned(), self.location.is_stored());
+        let mut tree = Tree::read(&Source { root, max_depth: Some(1), with_ignored, ..Source::default() });
+        let (inherited, prompts) =
+            tree.folders.pop().map(|it| (it.scope.system(), it.prompts)).unwrap_or_default();
+        self.system = System::read(self.folder(), &self.location.state, inherited);
+        self.exchanges = prompts.into_iter().map(|prompt| prompt.exchange).collect();
+        self.chain = None;
+        if self.location.is_stored() {
+            // A user's folder may hold images and empty files. Here they are messages that came to harm.
+            let read: HashSet<String> = self.exchanges.iter().map(|it| file_name(&it.path)).collect();
+            let unread = self.stamps.keys().filter(|name| names::is_prompt(name) && !read.contains(*name));
+            let blank = unread
+                .map(|name| self.location.folder.join(name))
+                .filter(|path| PromptFile::read(path).is_ok());
+            tree.errors
+                .extend(blank.map(|path| Error::Damaged { path, problem: "it holds no text".to_owned() }));
         }
-        let mut prompts: Vec<&String> = self.stamps.keys().filter(|name| names::is_prompt(name)).collect();
-        prompts.sort_by(|a, b| names::natural(a, b));
-        let mut report = |error: Error| self.problems.push(format!("{error}; going on without it"));
-        let mut exchanges = Vec::with_capacity(prompts.len());
-        for name in prompts {
-            let path = self.location.folder.join(name);
-            match PromptFile::read(&path) {
-                Ok(Some(file)) if file.is_saved || !file.message.text.is_empty() => {
-                    let reply = file.reply().map_err(&mut report).ok().flatten();
-                    exchanges.push(Exchange {
-                        reply,
-                        reply_path: file.reply_path(),
-                        message: file.message,
-                        path,
-                    });
-                }
-                Ok(_) if !self.location.is_stored() => {}
-                Ok(_) => report(Error::Damaged { path, problem: "it holds no text".to_owned() }),
-                Err(error) => report(error),
-            }
-        }
-        (self.exchanges, self.chain) = (exchanges, None);
+        self.problems.extend(tree.errors.iter().map(|error| format!("{error}. Going on without it.")));
     }
 
     fn fill_title(&mut self) {
