@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use super::plugin::{Answer, Arguments, Fault, MAX_ANSWER_BYTES, Plugin, Tool};
 use super::process::{Environment, Process};
 use super::server::Transport;
-use crate::prompt;
+use crate::{model, prompt};
 use crate::support::text;
 
 /// How long a server has to leave by itself.
@@ -129,9 +129,7 @@ fn http(
         sent.insert(http::HeaderName::try_from(name).map_err(|_| bad())?, value);
     }
     let url = env.expand(url)?;
-    #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder().build().map_err(|cause| Fault::NoStart(cause.to_string()))?;
+    let client = model::http::client(&url).map_err(|cause| Fault::NoStart(cause.to_string()))?;
     let config = StreamableHttpClientTransportConfig::with_uri(url)
         .custom_headers(sent)
         .max_sse_event_size(MAX_ANSWER_BYTES)
