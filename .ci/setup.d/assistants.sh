@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # The official MCP servers that the plugin tests talk to.
 set -euo pipefail
-tools="${AISH_TEST_TOOLS:-$HOME/.cache/aish-test-tools}/mcp"
+
+tools=$AISH_TEST_TOOLS/mcp
 version=2026.8.31
 [ -e "$tools/ready-$version" ] && exit 0
 mkdir -p "$tools"

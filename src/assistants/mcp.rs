@@ -20,8 +20,8 @@ use tokio::task::JoinHandle;
 use super::plugin::{Answer, Arguments, Fault, MAX_ANSWER_BYTES, Plugin, Tool};
 use super::process::{Environment, Process};
 use super::server::Transport;
-use crate::{model, prompt};
 use crate::support::text;
+use crate::{model, prompt};
 
 /// How long a server has to leave by itself.
 const GRACE: Duration = Duration::from_millis(500);

@@ -117,6 +117,8 @@ options! {
         { risk: Risk::WhenOn };
     talk: bool = false, "talk", "speak replies",
         { risk: Risk::WhenOn };
+    talk_model: Option<String> = None, "talk-model", "speaks in place of the system's voice",
+        { value: Some("MODEL"), risk: Risk::Always };
     log_level: Option<String> = Some("warn".to_owned()), "log-level", "how much aish logs",
         { value: Some("LEVEL"), choices: &["off", "error", "warn", "info", "debug", "trace"] };
 }

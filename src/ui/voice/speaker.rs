@@ -1,0 +1,122 @@
+//! Reads replies aloud, one after another, while the turn goes on.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, ensure};
+use tokio::process::Command;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+
+use super::prose::prose;
+use super::{Error, usable};
+use crate::agent::event::Event;
+use crate::model::{Endpoint, Models};
+use crate::support::user::{Level, SharedUser};
+
+/// Each takes a file as its last argument, so that no reply can be taken for an option.
+type Programs = [(&'static str, &'static [&'static str])];
+const SYNTHESIZERS: &Programs = &[("say", &["-f"]), ("espeak-ng", &["-f"]), ("espeak", &["-f"])];
+const PLAYERS: &Programs = &[("afplay", &[]), ("paplay", &[]), ("aplay", &["-q"]), ("play", &["-q"])];
+const VOICE: &str = "alloy";
+/// Speech services take 4,096 characters at a time.
+const MAX_REQUEST_BYTES: usize = 4000;
+
+/// Dropping it stops the speech.
+pub struct Speaker {
+    reply: Mutex<String>,
+    queue: mpsc::UnboundedSender<Job>,
+    worker: JoinHandle<()>,
+}
+
+enum Job {
+    Say(String),
+    Report(oneshot::Sender<()>),
+}
+
+struct Mouth {
+    /// Without one, the program makes the speech itself.
+    service: Option<Endpoint>,
+    program: PathBuf,
+    args: &'static [&'static str],
+}
+
+impl Speaker {
+    pub fn new(models: &Models, talk_model: Option<&str>, user: SharedUser) -> Result<Self, Error> {
+        let service = talk_model.map(|spec| usable(models, spec)).transpose()?;
+        let (programs, missing) = match service {
+            Some(_) => (PLAYERS, Error::NoPlayer),
+            None => (SYNTHESIZERS, Error::NoSynthesizer),
+        };
+        let found = programs.iter().find_map(|(name, args)| Some((which::which(name).ok()?, *args)));
+        let (program, args) = found.ok_or(missing)?;
+        let mouth = Mouth { service, program, args };
+        let (queue, mut jobs) = mpsc::unbounded_channel();
+        let worker = tokio::spawn(async move {
+            while let Some(job) = jobs.recv().await {
+                match job {
+                    Job::Report(done) => _ = done.send(()),
+                    Job::Say(text) => {
+                        if let Err(error) = mouth.say(&text).await {
+                            return user.notice(Level::Warning, &format!("Cannot speak: {error:#}"));
+                        }
+                    }
+                }
+            }
+        });
+        Ok(Self { reply: Mutex::default(), queue, worker })
+    }
+
+    pub fn hear(&self, event: &Event) {
+        let mut reply = self.reply.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::Text { text } => reply.push_str(text),
+            Event::Restart => reply.clear(),
+            Event::ReplyEnd => _ = self.queue.send(Job::Say(prose(&std::mem::take(&mut *reply)))),
+            _ => {}
+        }
+    }
+
+    /// Waits until all that it has heard is said.
+    pub async fn finish(&self) {
+        let (done, said) = oneshot::channel();
+        _ = self.queue.send(Job::Report(done));
+        _ = said.await;
+    }
+}
+
+impl Drop for Speaker {
+    fn drop(&mut self) {
+        self.worker.abort();
+    }
+}
+
+impl Mouth {
+    async fn say(&self, mut text: &str) -> anyhow::Result<()> {
+        while !text.is_empty() {
+            let most = &text[..text.floor_char_boundary(MAX_REQUEST_BYTES)];
+            let pause = most.rfind(['\n', '.']).filter(|_| most.len() < text.len());
+            let part;
+            (part, text) = text.split_at(pause.map_or(most.len(), |at| at + 1));
+            match &self.service {
+                Some(service) => self.run(&service.speak(part, VOICE).await?, ".wav").await?,
+                None => self.run(part.as_bytes(), ".txt").await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&self, content: &[u8], suffix: &str) -> anyhow::Result<()> {
+        let mut file = tempfile::Builder::new().prefix("aish-speech").suffix(suffix).tempfile()?;
+        file.write_all(content)?;
+        let mut command = Command::new(&self.program);
+        command.args(self.args).arg(file.path()).stdin(Stdio::null()).kill_on_drop(true);
+        let name = self.program.display();
+        let output = command.output().await.with_context(|| name.to_string())?;
+        let words = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{name}: {}", words.trim().lines().last().unwrap_or("it failed"));
+        Ok(())
+    }
+}
