@@ -5,20 +5,18 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
-use super::catalog::Price;
+use super::catalog::{Facts, Price};
 use super::config::Api;
 use super::error::{Error, Failure, Fault};
 use super::reasoning::{self, Splitter};
+use super::retry::Tries;
 use super::types::{Completion, Delta, Finish, Flow, Request, Usage};
 use super::wire::{Piece, Provider, Target};
 use crate::support::text;
-use crate::support::user::{Level, Progress, User};
+use crate::support::user::{Level, User};
 
-const TRIES: u32 = 5;
-/// A server that asks for a longer wait than this is down.
-const MAX_WAIT: Duration = Duration::from_secs(600);
 const MAX_REPLY_BYTES: usize = 16 << 20;
 /// How long to wait for the token counts, which come after the reply's end.
 const LINGER: Duration = Duration::from_secs(1);
@@ -41,7 +39,9 @@ struct Shared {
 
 impl Model {
     pub(super) fn new(target: Target, provider: Box<dyn Provider>) -> Self {
-        let starts_in_thought = reasoning::may_start_in_thought(&target.model).into();
+        // The llama-server that `local:` starts always marks reasoning.
+        let is_marked = matches!(target.service.api, Api::Local | Api::Replay);
+        let starts_in_thought = (!is_marked && reasoning::may_start_in_thought(&target.model)).into();
         Self(Arc::new(Shared {
             name: target.spec(),
             target,
@@ -108,14 +108,14 @@ impl Model {
         spent: &mut Spent,
     ) -> Result<Completion, Error> {
         let target = &self.0.target;
-        let mut tries = Tries::new(target);
+        let mut tries = Tries::new(target.service.retry);
         loop {
             self.prepare(user).await?;
             let key = target.key()?;
             let mut attempt = Attempt::default();
             let ended = self.stream(request, key.as_deref(), &mut attempt, on_delta).await;
-            if ended.is_ok() || attempt.bytes > 0 {
-                spent.add(&attempt, request, self.price());
+            if (ended.is_ok() || attempt.bytes > 0) && !self.is_replay() {
+                spent.add(&attempt, request, &target.facts);
             }
             let failure = match ended {
                 Ok(finish) => {
@@ -130,7 +130,7 @@ impl Model {
             if attempt.bytes > 0 && failure.fault == Fault::Down {
                 _ = on_delta(Delta::Restart);
             }
-            tries.wait(failure, user).await?;
+            tries.wait(target.tidy(failure), user).await.map_err(|failure| target.error(failure))?;
         }
     }
 
@@ -251,7 +251,7 @@ struct Spent {
 }
 
 impl Spent {
-    fn add(&mut self, attempt: &Attempt, request: &Request<'_>, price: Option<Price>) {
+    fn add(&mut self, attempt: &Attempt, request: &Request<'_>, facts: &Facts) {
         let mut usage = attempt.usage;
         if usage.input == 0 {
             let messages = request.messages.iter().map(|message| text::tokens(&message.text));
@@ -261,55 +261,7 @@ impl Spent {
             usage.output = usage.output.max(attempt.bytes.div_ceil(4) as u64);
         }
         self.usage += usage;
-        let cost = attempt.billed.or(price.map(|price| price.of(usage)));
+        let cost = attempt.billed.or(facts.cost(usage));
         self.cost = self.cost.zip(cost).map(|(before, cost)| before + cost);
-    }
-}
-
-/// Decides after each failure whether to try again, and waits until it is time.
-pub(super) struct Tries<'a> {
-    target: &'a Target,
-    made: u32,
-}
-
-impl<'a> Tries<'a> {
-    pub(super) fn new(target: &'a Target) -> Self {
-        Self { target, made: 0 }
-    }
-
-    pub(super) async fn wait(&mut self, failure: Failure, user: &dyn User) -> Result<(), Error> {
-        self.made += 1;
-        let mut failure = self.target.tidy(failure);
-        let asked = failure.retry_after;
-        if let Some(asked) = asked.filter(|asked| *asked > MAX_WAIT) {
-            failure.words += &format!(", and asks for a wait of {}", text::duration(asked));
-        }
-        if failure.fault != Fault::Down || self.made == TRIES || asked > Some(MAX_WAIT) {
-            return Err(self.target.error(failure));
-        }
-        // The waits double and add up to the allowance. Jitter keeps parallel requests from returning together.
-        let share = f64::from(1 << (self.made - 1)) / f64::from((1 << (TRIES - 1)) - 1);
-        let backoff = self.target.service.retry.mul_f64(share * (0.85 + fastrand::f64() * 0.3));
-        let until = Instant::now() + asked.unwrap_or(backoff);
-        let _clear = ClearProgress(user);
-        loop {
-            let left = until.saturating_duration_since(Instant::now());
-            let seconds = left.as_secs_f64().ceil();
-            let label = format!("Try {} of {TRIES} in {seconds} s: {failure}", self.made + 1);
-            user.progress(Some(Progress { label, fraction: None }));
-            sleep(left.min(Duration::from_secs(1))).await;
-            if Instant::now() >= until {
-                return Ok(());
-            }
-        }
-    }
-}
-
-/// Takes the progress line away, also when the work is cancelled.
-pub(super) struct ClearProgress<'a>(pub &'a dyn User);
-
-impl Drop for ClearProgress<'_> {
-    fn drop(&mut self) {
-        self.0.progress(None);
     }
 }

@@ -18,6 +18,9 @@ pub enum Error {
     /// A question had to be answered first, and was not.
     #[error("{0}")]
     NeedsUser(String),
+    /// A local model could not be installed, downloaded or started.
+    #[error("{0}")]
+    Local(String),
     #[error("{model}: {failure}\n{advice}")]
     Service { model: String, failure: Failure, advice: String },
     #[error(transparent)]

@@ -44,7 +44,7 @@ impl Models {
     pub async fn first_run(&self, user: &dyn User) -> Result<String, Error> {
         let choices = [
             "Paste an API key (Anthropic, OpenAI, OpenRouter, Gemini and others)",
-            "Run a model on this machine (free and private; asks before it installs or downloads)",
+            "Run a model on this machine (free and private; needs llama.cpp and a download of about 3.5 GB)",
             "Take a scripted tour first (no model)",
         ];
         let question = "No key or running model server was found. How should aish get a model?";

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, Response, Url, redirect};
 
 use super::error::{Failure, Fault};
@@ -28,9 +27,19 @@ pub fn client(url: &str) -> Result<Client, Failure> {
     Ok(slot.get_or_init(|| client).clone())
 }
 
+/// A client that follows a download to another host, without the `Authorization` header.
+pub(super) fn downloader(url: &str) -> Result<Client, Failure> {
+    let direct = is_loopback(url);
+    builder(direct, !direct || needs_roots(url))
+        .read_timeout(Duration::from_secs(60))
+        .build()
+        .map_err(unusable)
+}
+
 fn builder(direct: bool, secure: bool) -> ClientBuilder {
     // An error means that it is installed already.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder()
         .user_agent(concat!("aish/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(15));
@@ -68,11 +77,11 @@ pub(super) async fn accepted(sent: reqwest::Result<Response>) -> Result<Response
         body.extend_from_slice(&chunk);
     }
     let failure = Failure::response(response.status().as_u16(), &String::from_utf8_lossy(&body));
-    Err(Failure { retry_after: retry_after(response.headers()), ..failure })
+    Err(Failure { retry_after: retry_after(|name| response.headers().get(name)?.to_str().ok()), ..failure })
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+/// The wait that a response's headers ask for.
+pub(super) fn retry_after<'a>(header: impl Fn(&str) -> Option<&'a str>) -> Option<Duration> {
     let number =
         |name: &str, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
     number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| {

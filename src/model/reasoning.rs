@@ -4,6 +4,8 @@
 //! only mentioned. Some chat templates write the opening tag themselves, so a closing tag on its own
 //! turns all the text before it into reasoning.
 
+use std::ops::Range;
+
 use super::types::Delta;
 
 /// Opening and closing tags, in lower case.
@@ -46,8 +48,17 @@ pub struct Splitter {
 enum Verdict {
     Wait,
     Plain,
-    Opens { length: usize, closer: &'static str },
-    Closes { length: usize },
+    Opens {
+        length: usize,
+        closer: &'static str,
+    },
+    Closes {
+        length: usize,
+    },
+    /// A closing tag inside a fence.
+    Fenced {
+        length: usize,
+    },
 }
 
 impl Splitter {
@@ -58,6 +69,15 @@ impl Splitter {
 
     pub fn finish(&mut self, emit: &mut Emit<'_>) {
         self.scan(true, emit);
+        // A fence that never closed was a stray one in the reasoning, so a closing tag inside it was real.
+        self.answer.end_line();
+        if let Some(tag) = self.answer.fenced_closer.take() {
+            let text = std::mem::take(&mut self.answer).text;
+            emit(Delta::Restart);
+            emit(Delta::Reasoning(&text[..tag.start]));
+            *self = Self { held: text[tag.end..].to_owned(), after_reasoning: true, ..Self::default() };
+            self.scan(true, emit);
+        }
     }
 
     fn scan(&mut self, ended: bool, emit: &mut Emit<'_>) {
@@ -70,6 +90,12 @@ impl Splitter {
                 Verdict::Plain => {
                     let next = rest.char_indices().skip(1).find(|(_, c)| starts_tag(*c));
                     let length = next.map_or(rest.len(), |(at, _)| at);
+                    self.pass(&rest[..length], emit);
+                    length
+                }
+                Verdict::Fenced { length } => {
+                    let start = self.answer.text.len();
+                    self.answer.fenced_closer = Some(start..start + length);
                     self.pass(&rest[..length], emit);
                     length
                 }
@@ -118,22 +144,26 @@ impl Splitter {
                 if !ended && after.chars().nth(1).is_none() {
                     return Verdict::Wait;
                 }
-                let length = tag.len();
-                return match () {
-                    () if shared < length => continue,
-                    () if tag == opener && self.answer.may_open(after) => Verdict::Opens { length, closer },
-                    () if self.closer.is_some() && !after.starts_with(['`', '"', '\'']) => {
-                        Verdict::Closes { length }
-                    }
-                    () if self.closer.is_some() && after.starts_with("``") => Verdict::Closes { length },
-                    () if self.closer.is_none() && tag == closer && self.answer.may_close(opener, after) => {
-                        Verdict::Closes { length }
-                    }
-                    () => Verdict::Plain,
-                };
+                if shared == tag.len() {
+                    return self.weigh(tag, (opener, closer), after);
+                }
             }
         }
         Verdict::Plain
+    }
+
+    /// Whether a whole tag delimits reasoning or is only mentioned.
+    fn weigh(&self, tag: &str, (opener, closer): (&str, &'static str), after: &str) -> Verdict {
+        let length = tag.len();
+        let is_quoted = after.starts_with(['`', '"', '\'']) && !after.starts_with("``");
+        match self.closer {
+            Some(_) if is_quoted => Verdict::Plain,
+            Some(_) => Verdict::Closes { length },
+            None if tag == opener && self.answer.may_open(after) => Verdict::Opens { length, closer },
+            None if tag == closer && self.answer.may_close(opener, after) => Verdict::Closes { length },
+            None if tag == closer && !self.answer.fences.is_empty() => Verdict::Fenced { length },
+            None => Verdict::Plain,
+        }
     }
 }
 
@@ -148,6 +178,8 @@ struct Answer {
     in_code: bool,
     /// The open fences, outermost first, each as its character and length.
     fences: Vec<(char, usize)>,
+    /// Where the last closing tag inside those fences is.
+    fenced_closer: Option<Range<usize>>,
 }
 
 impl Answer {
@@ -173,6 +205,7 @@ impl Answer {
             (Some((mark, info)), Some(open)) if mark == *open && !info.is_empty() => self.fences.push(mark),
             _ => {}
         }
+        self.fenced_closer.take_if(|_| self.fences.is_empty());
         (self.line_start, self.in_code) = (self.text.len() + 1, false);
     }
 

@@ -8,10 +8,12 @@ use super::complete::Model;
 use super::config::{Api, Config};
 use super::error::Error;
 use super::keys::Keys;
+use super::local::{self, Local};
+use super::replay::{self, Replay};
 use super::services::{PRESETS, Service, variable};
 use super::wire::openai::Endpoint;
 use super::wire::{self, Provider, Target};
-use crate::support::home::{Home, tilde};
+use crate::support::home::{self, Home, tilde};
 use crate::support::text;
 
 /// Secrets that aish uses besides the providers' own keys.
@@ -23,6 +25,7 @@ const MIN_SECRET_LENGTH: usize = 8;
 /// Cheap to make and to clone: nothing is read or started before it is needed.
 #[derive(Clone)]
 pub struct Models {
+    home: Arc<Home>,
     pub(super) config: Arc<Config>,
     pub(super) keys: Arc<Keys>,
     /// One model for each name, so that all its users share a local server or a replay's position.
@@ -31,7 +34,12 @@ pub struct Models {
 
 impl Models {
     pub fn new(home: &Home, config: Config) -> Self {
-        Self { config: Arc::new(config), keys: Arc::new(Keys::new(home)), resolved: Arc::default() }
+        Self {
+            home: Arc::new(home.clone()),
+            config: Arc::new(config),
+            keys: Arc::new(Keys::new(home)),
+            resolved: Arc::default(),
+        }
     }
 
     pub fn resolve(&self, spec: &str) -> Result<Model, Error> {
@@ -43,7 +51,12 @@ impl Models {
         }
         let provider: Box<dyn Provider> = match target.service.api {
             Api::Chat => Box::new(wire::chat::Chat),
-            _ => return Err(Error::Setup(format!("{name} is not supported"))),
+            Api::Responses => Box::new(wire::responses::Responses),
+            Api::Anthropic => Box::new(wire::anthropic::Anthropic),
+            Api::Bedrock => Box::<wire::bedrock::Bedrock>::default(),
+            Api::Ollama => Box::new(wire::ollama::Ollama::new(&target)?),
+            Api::Local => Box::new(Local::new(&target.model, &self.home)?),
+            Api::Replay => Box::new(Replay::new(&target.model, &self.home)?),
         };
         let model = Model::new(target, provider);
         resolved.insert(name, model.clone());
@@ -119,7 +132,14 @@ impl Models {
     fn target(&self, spec: &str) -> Result<Target, Error> {
         let (service, name) = self.split(spec.trim())?;
         let name = if name.is_empty() { service.preset.default_model } else { name };
-        let model = catalog::expand(&service.name, name).to_owned();
+        let name = catalog::expand(&service.name, name);
+        // A saved name must mean the same from any folder.
+        let is_path = match service.api {
+            Api::Local => local::is_file(name),
+            Api::Replay => !replay::is_built_in(name),
+            _ => false,
+        };
+        let model = if is_path { tilde(&home::resolve(&home::expand_tilde(name))) } else { name.to_owned() };
         let mut facts = catalog::facts(&service.name, &model);
         facts.window = service.window.or(facts.window);
         let names = [&format!("{}:{model}", service.name), spec, &model];
@@ -128,7 +148,7 @@ impl Models {
             if !price.is_valid() {
                 return Err(Error::Setup(format!("the prices of {name} in config.toml must be 0 or more")));
             }
-            facts.price = Some(*price);
+            (facts.price, facts.long_price) = (Some(*price), None);
         } else if service.is_free() && !model.ends_with("cloud") {
             facts.price = Some(Price::default());
         }

@@ -10,6 +10,9 @@ use super::http;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
+/// The window of a model on the user's machine: room for real work, in memory that a laptop has.
+pub const LAPTOP_WINDOW: u64 = 32_768;
+
 /// How a Chat Completions service is asked to reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Thinking {
@@ -94,7 +97,7 @@ pub const PRESETS: &[Preset] = &[
         name: "deepseek",
         url: "https://api.deepseek.com/v1",
         key_variable: "DEEPSEEK_API_KEY",
-        default_model: "deepseek-chat",
+        default_model: "deepseek-flash",
         thinking: Thinking::Switch,
         ..COMPATIBLE
     },
@@ -151,7 +154,13 @@ pub const PRESETS: &[Preset] = &[
         thinking: Thinking::Template,
         ..COMPATIBLE
     },
-    Preset { name: "local", api: Api::Local, thinking: Thinking::Template, ..COMPATIBLE },
+    Preset {
+        name: "local",
+        api: Api::Local,
+        default_model: "qwen",
+        thinking: Thinking::Template,
+        ..COMPATIBLE
+    },
     Preset { name: "replay", api: Api::Replay, default_model: "tour", ..COMPATIBLE },
 ];
 

@@ -26,9 +26,8 @@ impl Provider for Chat {
 
 fn body<'a>(target: &Target, request: &Request<'a>) -> Body<'a> {
     let Target { service, model, .. } = target;
-    let system = Some(request.system).filter(|system| !system.is_empty());
-    let system = system.map(|system| Entry::Rich(json!({"role": "system", "content": system})));
-    let entries = system.into_iter().chain(turns(request.messages).into_iter().map(entry)).collect();
+    let entries =
+        Entry::system(request).into_iter().chain(turns(request.messages).into_iter().map(entry)).collect();
 
     // OpenAI's own models refuse the old name, and many other servers ignore the new one.
     let is_openai =
@@ -88,7 +87,7 @@ fn read(chunk: &Value, found: &mut Found) {
     }
     let is_thought = delta["extra_content"]["google"]["thought"] == true;
     // Gemini both flags its thoughts and tags them, and the tags must be seen in pairs.
-    let is_tagged = delta["content"].as_str().is_some_and(|words| words.contains("<thought>"));
+    let is_tagged = delta["content"].as_str().is_some_and(|words| words.contains("thought>"));
     read_content(
         &delta["content"],
         if is_thought && !is_tagged { Piece::Reasoning } else { Piece::Text },

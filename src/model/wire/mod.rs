@@ -1,19 +1,24 @@
 //! The trait that every provider implements, and what they have in common.
 
+pub mod anthropic;
+pub mod bedrock;
 pub mod chat;
 mod frames;
+pub mod ollama;
 pub mod openai;
+pub mod responses;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::catalog::Facts;
 use super::config::Api;
 use super::error::{Error, Failure, Fault};
+use super::http;
 use super::keys::Keys;
 use super::services::Service;
 use super::types::{Finish, Media, Message, Request, Role, Usage};
@@ -99,7 +104,8 @@ impl Target {
             reqwest::Url::parse(url).map_or_else(|_| name.clone(), |url| url.origin().ascii_serialization());
         let advice = match (failure.fault, api) {
             (Fault::Down, Api::Ollama) => format!("Check that `ollama serve` is running at {host}, then /retry."),
-            (Fault::Down, _) => format!("Check that {host} is up, then /retry; --fallback names a second model."),
+            (Fault::Down, Api::Local) => "The machine may be short of memory. Close other programs, then /retry.".into(),
+(Fault::Down, _) => format!("Check that {host} is up, then /retry; --fallback names a second model."),
             (Fault::Overflow { .. }, _) => "Shorten the prompt with /compact or /drop, or pick a larger model with -m.".into(),
             (Fault::Key, Api::Bedrock) => {
                 "Renew your AWS credentials (`aws sso login`), check that they may use this model, then /retry.".into()
@@ -150,7 +156,15 @@ pub fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
 #[serde(untagged)]
 pub enum Entry<'a> {
     Plain { role: Role, content: Cow<'a, str> },
+    Item { r#type: &'static str, role: Role, content: Cow<'a, str> },
     Rich(Value),
+}
+
+impl Entry<'_> {
+    /// The system prompt, for services that take it as a message.
+    fn system(request: &Request<'_>) -> Option<Self> {
+        (!request.system.is_empty()).then(|| Self::Rich(json!({"role": "system", "content": request.system})))
+    }
 }
 
 /// A request's body: its messages under one key, and its other fields.
@@ -235,6 +249,16 @@ pub fn pieces<E>(
         stream::iter(found.0)
     };
     events.flat_map(read).boxed()
+}
+
+/// Sends a request, and reads the JSON events that come back.
+async fn json_events(
+    request: reqwest::RequestBuilder,
+) -> Result<impl Stream<Item = Result<Value, Failure>>, Failure> {
+    let parse = |frame: String| {
+        serde_json::from_str(&frame).map_err(|error| Failure::new(Fault::Down, error.to_string()))
+    };
+    Ok(frames::frames(http::accepted(request.send().await).await?).map(move |frame| frame.and_then(parse)))
 }
 
 /// A token count, or 0. The cap keeps sums of a server's nonsense from overflowing.

@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 
 use super::Target;
 use super::frames::frames;
-use crate::model::complete::Tries;
 use crate::model::config::Api;
 use crate::model::error::{Error, Failure, Fault};
 use crate::model::http;
+use crate::model::retry::Tries;
 use crate::support::user::Nobody;
 
 /// The crate's own configuration would send the `OPENAI_*` variables to every server.
@@ -195,7 +195,7 @@ impl Endpoint {
     where
         F: Future<Output = Result<T, OpenAIError>>,
     {
-        let mut tries = Tries::new(&self.target);
+        let mut tries = Tries::new(self.target.service.retry);
         loop {
             let client = client(&self.url, self.target.key()?.as_deref(), Expect::Document);
             let client = client.map_err(|failure| self.target.error(failure))?;
@@ -204,7 +204,10 @@ impl Endpoint {
                 Ok(Err(error)) => failure(error),
                 Err(stall) => stall,
             };
-            tries.wait(failed, &Nobody).await?;
+            tries
+                .wait(self.target.tidy(failed), &Nobody)
+                .await
+                .map_err(|failure| self.target.error(failure))?;
         }
     }
 }

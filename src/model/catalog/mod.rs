@@ -5,11 +5,22 @@ use serde::Deserialize;
 use super::types::Usage;
 
 /// One model a line; its header gives the columns, the source and the date.
-const TABLE: &str = include_str!("catalog.tsv");
+const TABLE: &str = include_str!("models.tsv");
 
 /// A short name, its provider, and the model it stands for there. The first provider listed is its default.
-const ALIASES: &[(&str, &str, &str)] =
-    &[("claude-sonnet", "anthropic", "claude-sonnet-4-5"), ("gpt", "openai", "gpt-5")];
+const ALIASES: &[(&str, &str, &str)] = &[
+    ("claude-sonnet", "anthropic", "claude-sonnet-5-5"),
+    ("claude-opus", "anthropic", "claude-opus-5-5"),
+    ("claude-haiku", "anthropic", "claude-haiku-5-5"),
+    ("claude-sonnet", "bedrock", "global.anthropic.claude-sonnet-5-5"),
+    ("claude-opus", "bedrock", "global.anthropic.claude-opus-5-5"),
+    ("claude-haiku", "bedrock", "global.anthropic.claude-haiku-5-5"),
+    ("gpt", "openai", "gpt-6.2-sol"),
+    ("gpt-luna", "openai", "gpt-6-luna"),
+    ("gemini-flash", "gemini", "gemini-flash-latest"),
+    ("gemini-pro", "gemini", "gemini-pro-latest"),
+    ("qwen", "local", "unsloth/Qwen3.5-4B-GGUF"),
+];
 
 /// Dollars per million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -43,23 +54,34 @@ impl Price {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
-    pub price: Option<Price>,
     pub window: Option<u64>,
     pub max_output: Option<u64>,
+    pub price: Option<Price>,
+    /// The price of a request whose prompt has more than this many tokens.
+    pub long_price: Option<(u64, Price)>,
+}
+
+impl Facts {
+    pub fn cost(&self, usage: Usage) -> Option<f64> {
+        let long = self.long_price.filter(|(above, _)| usage.input > *above);
+        Some(long.map(|(_, price)| price).or(self.price)?.of(usage))
+    }
 }
 
 pub fn facts(provider: &str, model: &str) -> Facts {
-    let wanted = format!("{provider}:{model}\t");
-    let Some(row) = TABLE.lines().find_map(|line| line.strip_prefix(&wanted)) else {
-        return Facts::default();
+    let row = TABLE.split_once(&format!("\n{provider}:{model}\t")).and_then(|(_, rest)| rest.lines().next());
+    let cells: Vec<Option<f64>> = row.unwrap_or_default().split('\t').map(|cell| cell.parse().ok()).collect();
+    let cell = |index: usize| cells.get(index).copied().flatten();
+    let tokens = |index| cell(index).map(|tokens| tokens as u64);
+    let price = |at| {
+        Some(Price {
+            input: cell(at)?,
+            cached: cell(at + 1),
+            cache_write: cell(at + 2),
+            output: cell(at + 3)?,
+        })
     };
-    let mut cells = row.split('\t').map(|cell| cell.parse::<f64>().ok());
-    let [input, cached, cache_write, output, window, max_output] = [(); 6].map(|()| cells.next().flatten());
-    Facts {
-        price: input.zip(output).map(|(input, output)| Price { input, output, cached, cache_write }),
-        window: window.map(|tokens| tokens as u64),
-        max_output: max_output.map(|tokens| tokens as u64),
-    }
+    Facts { window: tokens(0), max_output: tokens(1), price: price(2), long_price: tokens(6).zip(price(7)) }
 }
 
 /// The model that a name stands for at a provider.
