@@ -60,7 +60,7 @@ impl World {
         let identity = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n";
         std::fs::write(home.join(".gitconfig"), identity).unwrap();
         let model = Model::start();
-        let env: [(&str, OsString); 12] = [
+        let env: [(&str, OsString); 15] = [
             ("PATH", std::env::var_os("PATH").unwrap()),
             ("HOME", home.clone().into()),
             ("TMPDIR", temp.into()),
@@ -70,6 +70,10 @@ impl World {
             ("SHELL", "/bin/bash".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
+            // So that a search for running servers never leaves the test's own.
+            ("OLLAMA_HOST", model.url.clone().into()),
+            ("LMSTUDIO_BASE_URL", model.url.clone().into()),
+            ("LLAMA_SERVER_BASE_URL", model.url.clone().into()),
             ("AISH_MODEL", "openai:scripted".into()),
             ("OPENAI_API_KEY", KEY.into()),
             ("OPENAI_BASE_URL", format!("{}/v1", model.url).into()),
