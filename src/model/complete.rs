@@ -159,7 +159,11 @@ impl Model {
                 None => target.patiently(pieces.next()).await.unwrap_or_else(|stall| Some(Err(stall))),
             };
             match next {
-                Some(Ok(piece)) => attempt.take(piece, &mut splitter, on_delta)?,
+                Some(Ok(piece)) => {
+                    // Text that keeps coming outranks a finish reason that came too early.
+                    over.take_if(|_| !attempt.cut && matches!(piece, Piece::Text(_)));
+                    attempt.take(piece, &mut splitter, on_delta)?;
+                }
                 Some(Err(failure)) => break Some(failure).filter(|_| !is_over),
                 None if is_over => break None,
                 None => break Some(Failure::new(Fault::Down, "the reply broke off before its end")),

@@ -184,3 +184,38 @@ fn window(body: &str) -> Option<u64> {
         number.collect::<String>().parse().ok().filter(|tokens| *tokens > 0)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refusals_are_sorted_by_what_to_do() {
+        let overflow = |window| Fault::Overflow { window };
+        for (status, body, fault) in [
+            (400, r#"{"error":{"type":"exceed_context_size_error","n_ctx":2048}}"#, overflow(Some(2048))),
+            (400, "prompt is too long: 215000 tokens > 200000 maximum", overflow(Some(200_000))),
+            (400, "This model's maximum context length is 128,000 tokens.", overflow(Some(128_000))),
+            (400, "Input is too long for requested model.", overflow(None)),
+            (500, "the input length exceeds the context length", overflow(None)),
+            (413, "<html>Too large</html>", overflow(None)),
+            (429, "Too many tokens, please wait before trying again.", Fault::Down),
+            (429, r#"{"error":{"code":"insufficient_quota"}}"#, Fault::Balance),
+            (400, "Your credit balance is too low", Fault::Balance),
+            (400, "Please pass a valid API key", Fault::Key),
+            (400, "The provided model identifier is invalid.", Fault::UnknownModel),
+            (400, "`temperature` is not supported", Fault::Rejected),
+            (529, "", Fault::Down),
+        ] {
+            assert_eq!(Failure::response(status, body).fault, fault, "{body}");
+        }
+    }
+
+    #[test]
+    fn words_are_short_printable_and_free_of_keys() {
+        let body =
+            serde_json::json!([{"error": {"message": format!("bad\nsk-12345 \x1b[2J{}", "é".repeat(900))}}]);
+        let words = Failure::response(401, &body.to_string()).tidy(&["sk-12345".to_owned()]).words;
+        assert!(words.starts_with("bad [key] ^[[2Jé") && words.ends_with("é…"), "{words}");
+    }
+}

@@ -263,3 +263,23 @@ fn address(given: &str, api: Api, source: &str) -> Result<String, Error> {
     let surplus = if matches!(api, Api::Anthropic | Api::Ollama) { "/v1" } else { "/chat/completions" };
     Ok(url.strip_suffix(surplus).unwrap_or(url).to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_taken_as_people_write_them() {
+        for (given, api, url) in [
+            ("0.0.0.0", Api::Ollama, Some("http://0.0.0.0:11434")),
+            (":9", Api::Ollama, Some("http://127.0.0.1:9")),
+            ("box.test:9/v1/", Api::Ollama, Some("http://box.test:9")),
+            (" HTTPS://Box.test/v1/ ", Api::Anthropic, Some("https://box.test")),
+            ("localhost:9/v1/chat/completions", Api::Chat, Some("http://localhost:9/v1")),
+            ("box.test/v1", Api::Chat, None),
+            ("ftp://box.test", Api::Chat, None),
+        ] {
+            assert_eq!(address(given, api, "it").ok().as_deref(), url, "{given}");
+        }
+    }
+}

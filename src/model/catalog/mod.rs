@@ -112,3 +112,33 @@ pub fn aliases() -> impl Iterator<Item = &'static str> {
 fn is_called(alias: &str, name: &str) -> bool {
     alias.eq_ignore_ascii_case(name) || alias.trim_start_matches("claude-").eq_ignore_ascii_case(name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::services::PRESETS;
+
+    #[test]
+    fn every_short_name_and_default_has_a_price_and_a_window() {
+        let defaults = PRESETS.iter().map(|preset| (preset.name, expand(preset.name, preset.default_model)));
+        for (provider, model) in
+            ALIASES.iter().map(|(_, provider, model)| (*provider, *model)).chain(defaults)
+        {
+            let Facts { price, window, .. } = facts(provider, model);
+            let is_listed = !model.is_empty() && !matches!(provider, "local" | "replay" | "openrouter");
+            assert_eq!(price.is_some() && window.is_some(), is_listed, "{provider}:{model}");
+        }
+    }
+
+    #[test]
+    fn each_kind_of_token_has_its_rate_and_long_prompts_their_own() {
+        let price = Price { input: 2.0, output: 10.0, cached: Some(0.5), cache_write: Some(4.0) };
+        let long = Price { input: 6.0, ..Price::default() };
+        let facts = Facts { price: Some(price), long_price: Some((3_000_000, long)), ..Facts::default() };
+        let usage =
+            Usage { input: 3_000_000, cached: 1_000_000, cache_written: 1_000_000, output: 1_000_000 };
+        assert_eq!(facts.cost(usage), Some(16.5));
+        assert_eq!(facts.cost(Usage { input: 4_000_000, ..usage }), Some(24.0));
+        assert_eq!(Facts::default().cost(usage), None);
+    }
+}

@@ -63,6 +63,7 @@ impl Framer {
     }
 
     fn fail(&mut self, failure: Failure) {
+        self.data.clear();
         self.ready.push_back(Err(failure));
         self.ended = true;
     }
@@ -113,4 +114,57 @@ impl Framer {
 
 fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The events, with `!` for a failure. They must not depend on where the chunks end.
+    #[track_caller]
+    fn events(body: &str) -> Vec<String> {
+        let read = |chunks: &mut dyn Iterator<Item = &[u8]>| -> Vec<String> {
+            let mut framer = Framer::default();
+            chunks.for_each(|chunk| framer.push(chunk));
+            framer.finish();
+            framer
+                .ready
+                .into_iter()
+                .map(|event| event.map_or("!".into(), |json| json.replace(' ', "")))
+                .collect()
+        };
+        let bytes = body.as_bytes();
+        let by_bytes = read(&mut bytes.chunks(1));
+        for at in 0..=bytes.len() {
+            assert_eq!(read(&mut [&bytes[..at], &bytes[at..]].into_iter()), by_bytes, "split at {at}");
+        }
+        by_bytes
+    }
+
+    #[test]
+    fn every_way_to_frame_two_events_gives_the_same() {
+        for body in [
+            "data: {\"a\":\"é\"}\n\ndata: {}\n\n",
+            "\u{feff}data:{\"a\":\"é\"}\r\n\r\ndata:{}\r\n\r\n",
+            "data: {\"a\":\"é\"}\r\rdata: {}\r\r",
+            "data: {\"a\":\"é\"}\ndata: {}",
+            ": hello\nretry: 5\nevent: x\nid: 1\ndata: {\"a\":\r\ndata: \"é\"}\r\n\r\ndata\n\ndata: ping\n\ndata: {}\n\n",
+            "data: {\"a\":\"é\"}\n\ndata: {}\n\ndata: [DONE]\n\ndata: {\"late\":1}\n\n",
+            "{\"a\":\"é\"}\n{}\n",
+        ] {
+            assert_eq!(events(body), ["{\"a\":\"é\"}", "{}"], "{body:?}");
+        }
+    }
+
+    #[test]
+    fn a_plain_body_is_one_event() {
+        assert_eq!(events("{\n  \"error\": {\n\n    \"code\": 1\n  }\n}\n"), ["{\"error\":{\"code\":1}}"]);
+        assert_eq!(events("error: {\"code\":1}\n\n"), ["{\"error\":{\"code\":1}}"]);
+    }
+
+    #[test]
+    fn a_damaged_event_ends_the_stream() {
+        assert_eq!(events("data: {}\n\ndata: {\"a\":\n\ndata: {}\n\n"), ["{}", "!"]);
+        assert_eq!(events("data: {}\n\ndata: {\"a\":"), ["{}", "!"]);
+    }
 }

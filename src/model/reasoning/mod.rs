@@ -214,24 +214,37 @@ impl Answer {
         found.is_some_and(|((mark, info), open)| info.is_empty() && mark.0 == open.0 && mark.1 >= open.1)
     }
 
+    /// The end of the line so far: enough to see how a tag is used, however long the line.
+    fn near(&self) -> &str {
+        let line = self.line();
+        &line[line.floor_char_boundary(line.len().saturating_sub(200))..]
+    }
+
     fn may_open(&self, after: &str) -> bool {
-        !self.begun || self.fences.is_empty() && self.line().is_empty() && !continues_sentence(after)
+        let stands_alone = match self.near() {
+            "" => !continues_sentence(after),
+            before => ends_sentence(before) && ends_line(after),
+        };
+        !self.begun || self.fences.is_empty() && stands_alone
     }
 
     fn may_close(&self, opener: &str, after: &str) -> bool {
         if !self.fences.is_empty() {
             return self.fences.len() == 1 && self.closes_fence();
         }
-        let line = self.line();
-        let near = &line[line.floor_char_boundary(line.len().saturating_sub(200))..];
-        if self.in_code || near.to_ascii_lowercase().contains(opener) {
-            return false;
-        }
-        let mid_sentence = near.ends_with([' ', '(', '"', '\'', '*'])
-            && !near.trim().is_empty()
-            && !near.trim_end().ends_with(['.', '!', '?']);
-        after.starts_with(['\n', '\r']) || !mid_sentence && !continues_sentence(after)
+        let before = self.near();
+        let mid_sentence = before.ends_with([' ', '(', '"', '\'', '*']) && !ends_sentence(before);
+        !before.to_ascii_lowercase().contains(opener)
+            && (ends_line(after) || !self.in_code && !mid_sentence && !continues_sentence(after))
     }
+}
+
+fn ends_line(after: &str) -> bool {
+    after.starts_with(['\n', '\r'])
+}
+
+fn ends_sentence(before: &str) -> bool {
+    before.trim_end().chars().next_back().is_none_or(|last| matches!(last, '.' | '!' | '?'))
 }
 
 fn continues_sentence(after: &str) -> bool {
@@ -247,3 +260,6 @@ fn fence(line: &str) -> Option<((char, usize), &str)> {
     let length = line.len() - info.len();
     (length >= 3 && !info.contains('`')).then_some(((mark, length), info))
 }
+
+#[cfg(test)]
+mod tests;
