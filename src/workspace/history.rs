@@ -1,0 +1,130 @@
+//! A conversation's unmerged work, and the steps that led to it.
+//!
+//! The worktree is always the user's folder plus `work`. Each change in `work` keeps the user's version that
+//! it started from, so undo only has to put old changes back: following the user then carries their later
+//! edits over. That is why undo cannot take back what the user wrote.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::files::entry::{Change, Changes, Entry, Paths};
+use super::stored;
+
+/// Older steps than this many can no longer be undone.
+const MAX_STEPS: usize = 1000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    /// The real roots that the paths below belong to.
+    #[serde(with = "stored::paths")]
+    pub roots: Vec<PathBuf>,
+    pub in_place: bool,
+    /// `before` is the user's version, `after` the worktree's.
+    #[serde(with = "stored::by_path")]
+    pub work: Changes,
+    /// Paths that aish has yet to write in the worktree. What is there is no block's doing.
+    #[serde(with = "stored::paths")]
+    pub unsettled: Paths,
+    pub done: Vec<Step>,
+    pub undone: Vec<Step>,
+    pub last_step: u64,
+    /// The last write to the user's folder that was seen through. Saving this number commits that write.
+    pub last_write: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepKind {
+    Block,
+    Discard,
+    Merge,
+    Commit,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Step {
+    pub id: u64,
+    pub kind: StepKind,
+    pub label: String,
+    /// What `work` holds on the other side of this step, wherever it differs.
+    #[serde(with = "stored::by_path")]
+    pub other_side: BTreeMap<PathBuf, Option<Change>>,
+    /// What to do to the user's folder to get to the other side.
+    #[serde(with = "stored::by_path")]
+    pub real: Changes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+impl History {
+    /// Starts a step. `written` is what it did to the user's folder.
+    pub fn begin(&mut self, kind: StepKind, label: &str, written: &Changes) -> u64 {
+        self.last_step += 1;
+        self.undone.clear();
+        self.done.drain(..(self.done.len() + 1).saturating_sub(MAX_STEPS));
+        let real = written.iter().map(|(path, change)| (path.clone(), change.reversed())).collect();
+        self.done.push(Step {
+            id: self.last_step,
+            kind,
+            label: label.to_owned(),
+            other_side: BTreeMap::new(),
+            real,
+        });
+        self.last_step
+    }
+
+    /// Changes `work` in a way that the steps on either side can take back.
+    pub fn set(&mut self, path: &Path, change: Option<Change>) {
+        let old = put(&mut self.work, path, change);
+        for step in self.done.last_mut().into_iter().chain(self.undone.last_mut()) {
+            step.other_side.entry(path.to_owned()).or_insert(old);
+        }
+    }
+
+    pub fn next(&self, direction: Direction) -> Option<&Step> {
+        match direction {
+            Direction::Back => self.done.last(),
+            Direction::Forward => self.undone.last(),
+        }
+    }
+
+    /// Crosses one step. `written` is what was done to the user's folder for it.
+    pub fn cross(&mut self, direction: Direction, written: &Changes) {
+        let (from, to) = match direction {
+            Direction::Back => (&mut self.done, &mut self.undone),
+            Direction::Forward => (&mut self.undone, &mut self.done),
+        };
+        let Some(mut step) = from.pop() else { return };
+        for (path, change) in &mut step.other_side {
+            *change = put(&mut self.work, path, *change);
+            self.unsettled.insert(path.clone());
+        }
+        step.real = written.iter().map(|(path, change)| (path.clone(), change.reversed())).collect();
+        to.push(step);
+    }
+
+    /// The last step that is in effect, or 0.
+    pub fn position(&self) -> u64 {
+        self.done.last().map_or(0, |step| step.id)
+    }
+
+    /// Every version that undo, redo or MERGE may need.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        let steps = self.done.iter().chain(&self.undone);
+        let in_steps = steps.flat_map(|step| step.other_side.values().flatten().chain(step.real.values()));
+        self.work.values().chain(in_steps).flat_map(|change| change.entries())
+    }
+}
+
+fn put(work: &mut Changes, path: &Path, change: Option<Change>) -> Option<Change> {
+    match change {
+        Some(change) => work.insert(path.to_owned(), change),
+        None => work.remove(path),
+    }
+}

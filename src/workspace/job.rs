@@ -1,0 +1,70 @@
+//! A long piece of work: it can be cancelled, and it shows progress once it has taken a while.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use super::error::{Error, Result};
+use crate::support::text::thousands;
+use crate::support::user::{Progress, SharedUser};
+
+const QUIET_MS: u64 = 500;
+const EVERY_MS: u64 = 100;
+
+#[derive(Clone)]
+pub struct Watcher {
+    pub user: SharedUser,
+    pub cancel: Arc<AtomicBool>,
+}
+
+impl Watcher {
+    /// `total` counts files, when it is known.
+    pub fn start(&self, label: impl Into<String>, total: Option<usize>) -> Job {
+        Job {
+            watcher: self.clone(),
+            label: label.into(),
+            total,
+            done: AtomicUsize::new(0),
+            started: Instant::now(),
+            next_report: AtomicU64::new(QUIET_MS),
+        }
+    }
+}
+
+pub struct Job {
+    watcher: Watcher,
+    label: String,
+    total: Option<usize>,
+    done: AtomicUsize,
+    started: Instant,
+    next_report: AtomicU64,
+}
+
+impl Job {
+    pub fn advance(&self, files: usize) -> Result<()> {
+        if self.watcher.cancel.load(Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        let done = self.done.fetch_add(files, Relaxed) + files;
+        let elapsed = self.started.elapsed().as_millis() as u64;
+        if self
+            .next_report
+            .fetch_update(Relaxed, Relaxed, |due| (elapsed >= due).then_some(elapsed + EVERY_MS))
+            .is_ok()
+        {
+            self.watcher.user.progress(Some(Progress {
+                label: format!("{} ({} files)", self.label, thousands(done as u64)),
+                fraction: self.total.map(|total| done as f64 / total.max(done).max(1) as f64),
+            }));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if self.next_report.load(Relaxed) > QUIET_MS {
+            self.watcher.user.progress(None);
+        }
+    }
+}

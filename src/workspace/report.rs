@@ -1,0 +1,132 @@
+//! What happened to the files, in words for the user and for the model.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::files::entry::Paths;
+use super::git::GitState;
+use super::merge::Merged;
+use crate::prompt;
+use crate::support::text::{count, list};
+
+/// What the user did in their own folder.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct News {
+    pub changed: Paths,
+    /// Changes that overlap the work, and so did not reach the worktree.
+    pub clashes: Paths,
+    /// Each repository whose HEAD moved, and where to.
+    pub heads: BTreeMap<PathBuf, GitState>,
+}
+
+impl News {
+    pub fn for_model(&self) -> Option<String> {
+        let changed: Paths = self.changed.difference(&self.clashes).cloned().collect();
+        let mut notes = Vec::new();
+        for (repository, state) in &self.heads {
+            let repository = PathBuf::from(".").join(repository);
+            notes.push(prompt!("workspace/head-moved", repository = repository.display(), state = state));
+        }
+        notes
+            .extend((!changed.is_empty()).then(|| prompt!("workspace/changed", files = for_model(&changed))));
+        notes.extend(
+            (!self.clashes.is_empty()).then(|| prompt!("workspace/clash", files = for_model(&self.clashes))),
+        );
+        (!notes.is_empty()).then(|| notes.join("\n"))
+    }
+
+    /// The user knows what they changed, so only clashes are news to them.
+    pub fn for_user(&self) -> Option<String> {
+        (!self.clashes.is_empty()).then(|| {
+            format!(
+                "Your changes to {} clash with unmerged work; both are kept. MERGE offers to resolve it.",
+                names(&self.clashes)
+            )
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trip {
+    Undo,
+    Unmerge,
+    Redo,
+    Discard,
+}
+
+/// What came of an undo, a redo or a discard.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Travel {
+    pub(super) trip: Trip,
+    /// The label of each step crossed. Empty if there was nothing to do.
+    pub steps: Vec<String>,
+    pub paths: Paths,
+    pub(super) commit_stays: bool,
+}
+
+impl Travel {
+    pub fn for_user(&self) -> String {
+        let files = if self.paths.is_empty() { "no file changed".to_owned() } else { names(&self.paths) };
+        let commit = if self.commit_stays { " Its commit stays; `git reset HEAD~` drops it." } else { "" };
+        match (self.trip, self.steps.as_slice()) {
+            (Trip::Undo | Trip::Unmerge, []) => "Nothing to undo".to_owned(),
+            (Trip::Redo, []) => "Nothing to redo".to_owned(),
+            (Trip::Discard, []) => "Nothing to discard".to_owned(),
+            (Trip::Undo, [step]) => format!("Undid {step}: {files}"),
+            (Trip::Undo, steps) => format!("Undid {}: {files}", count(steps.len(), "step")),
+            (Trip::Unmerge, _) => {
+                format!("Took back the merge of {files}; the work is unmerged again.{commit}")
+            }
+            (Trip::Redo, steps) => format!("Brought back {}: {files}", steps.join(", ")),
+            (Trip::Discard, _) => format!("Discarded {files}; /redo brings it back"),
+        }
+    }
+
+    pub fn for_model(&self) -> Option<String> {
+        let (steps, files) = (list(&self.steps, 10), for_model(&self.paths));
+        (!self.steps.is_empty()).then(|| match self.trip {
+            Trip::Undo => prompt!("workspace/undone", steps = steps, files = files),
+            Trip::Unmerge => prompt!("workspace/unmerged", files = files),
+            Trip::Redo => prompt!("workspace/redone", steps = steps, files = files),
+            Trip::Discard => prompt!("workspace/discarded", files = files),
+        })
+    }
+}
+
+impl Merged {
+    /// What was merged, then what the user may want to do next.
+    pub fn for_user(&self) -> String {
+        let mut lines = vec![format!("Merged {}", names(&self.paths))];
+        lines.extend(self.commits.iter().map(|commit| match commit {
+            Ok(id) => format!("Committed {id}"),
+            Err(why) => format!("Not committed: {why}"),
+        }));
+        lines.extend(left_behind(&self.left_behind));
+        if !self.lockfiles.is_empty() {
+            lines
+                .push(format!("{} changed: install the dependencies in your folder", names(&self.lockfiles)));
+        }
+        lines.join("\n")
+    }
+}
+
+/// A line about files that a plain MERGE does not take, if there are any.
+pub fn left_behind(paths: &[PathBuf]) -> Option<String> {
+    (!paths.is_empty()).then(|| {
+        format!("Left in the worktree, as ignored or too large: {} (MERGE PATH takes one)", names(paths))
+    })
+}
+
+/// `a, b, c and 4 more`
+pub fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    list(paths.into_iter().map(|path| path.to_string_lossy()), 8)
+}
+
+fn for_model(paths: &Paths) -> String {
+    list(paths.iter().map(|path| path.to_string_lossy()), 30)
+}
+
+/// A Markdown list.
+pub fn lines(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| format!("- {}", path.display())).collect::<Vec<_>>().join("\n")
+}

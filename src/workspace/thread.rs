@@ -1,0 +1,195 @@
+//! What is kept for one conversation. It needs no worktree and no repository: either can go, and the work stays.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::files::entry::{Entry, notable};
+use super::files::folder::{copy_file, remove_all};
+use super::files::store::Store;
+use super::history::{Direction, History};
+use super::projects::Projects;
+use super::review::Unmerged;
+use super::{Data, stored};
+use crate::support::files::{At, optional, private_dir};
+use crate::support::home::Home;
+
+/// Past this, the oldest half of the steps is forgotten.
+const MAX_STORED_BYTES: u64 = 1 << 30;
+
+/// Another aish holds a conversation's lock for a moment while it sees whether its worktree is free.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Thread {
+    pub id: String,
+    pub history: History,
+    pub store: Store,
+    pub unmerged: Unmerged,
+    folder: PathBuf,
+    summary: PathBuf,
+    _lock: File,
+}
+
+/// Saved apart from the history, and only while there is work, so that lists are quick.
+#[derive(Serialize, Deserialize)]
+struct Summary {
+    #[serde(with = "stored::paths")]
+    roots: Vec<PathBuf>,
+    unmerged: Unmerged,
+}
+
+impl Thread {
+    pub fn open(data: &Data, id: &str) -> Result<Self> {
+        let started = Instant::now();
+        loop {
+            match Self::try_open(data, id)? {
+                Some(thread) => return Ok(thread),
+                None if started.elapsed() > PATIENCE => return Err(Error::Busy),
+                None => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+    }
+
+    /// `None` if it is open elsewhere.
+    pub fn try_open(data: &Data, id: &str) -> Result<Option<Self>> {
+        let folder = data.thread(id);
+        let Some(lock) = stored::try_lock(&folder)? else { return Ok(None) };
+        Ok(Some(Self {
+            id: id.to_owned(),
+            history: stored::load(&folder.join("history.json"))?.unwrap_or_default(),
+            store: Store::new(folder.join("contents")),
+            unmerged: read_summary(&data.summary(id)).map(|summary| summary.unmerged).unwrap_or_default(),
+            summary: data.summary(id),
+            folder,
+            _lock: lock,
+        }))
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.store.flush()?;
+        stored::save(&self.folder.join("history.json"), &self.history)
+    }
+
+    pub fn set_unmerged(&mut self, unmerged: Unmerged) -> Result<()> {
+        if unmerged == self.unmerged {
+            return Ok(());
+        }
+        if unmerged == Unmerged::default() {
+            optional(fs::remove_file(&self.summary).at("remove", &self.summary))?;
+        } else {
+            self.summary.parent().map_or(Ok(()), private_dir)?;
+            stored::save(
+                &self.summary,
+                &Summary { roots: self.history.roots.clone(), unmerged: unmerged.clone() },
+            )?;
+        }
+        self.unmerged = unmerged;
+        Ok(())
+    }
+
+    /// Where something that the store cannot hold is put aside when aish displaces it.
+    pub fn vault(&self, entry: &Entry) -> PathBuf {
+        self.folder.join("vault").join(entry.id.to_string())
+    }
+
+    /// Moves a large file or a repository into the vault.
+    pub fn put_aside(&self, path: &Path, entry: &Entry) -> Result<()> {
+        self.fill_vault(path, entry, |place| fs::rename(path, place))
+    }
+
+    /// Gives the vault a large file that has to stay where it is for now.
+    pub fn copy_aside(&self, path: &Path, entry: &Entry) -> Result<()> {
+        self.fill_vault(path, entry, |place| fs::hard_link(path, place).or_else(|_| copy_file(path, place)))
+    }
+
+    fn fill_vault(
+        &self,
+        path: &Path,
+        entry: &Entry,
+        put: impl FnOnce(&Path) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let (arriving, place) = (self.folder.join("vault/arriving"), self.vault(entry));
+        private_dir(&self.folder.join("vault"))?;
+        let arrived = remove_all(&arriving).and_then(|()| put(&arriving)).and_then(|()| remove_all(&place));
+        Ok(arrived.and_then(|()| fs::rename(&arriving, &place)).at("keep a copy of", path)?)
+    }
+
+    /// Drops what no step needs any more.
+    pub fn trim(&mut self) -> Result<()> {
+        if self.store.size() > MAX_STORED_BYTES && self.history.done.len() > 1 {
+            self.history.done.drain(..self.history.done.len() / 2);
+            self.save()?;
+            self.store.retain(self.history.entries().map(|entry| entry.id).collect())?;
+        }
+        let aside = stored::children(&self.folder.join("vault"));
+        if !aside.is_empty() {
+            let unstored = self.history.entries().filter(|entry| !entry.is_stored());
+            let needed: FxHashSet<PathBuf> = unstored.map(|entry| self.vault(&entry)).collect();
+            for unneeded in aside.iter().filter(|path| !needed.contains(*path)) {
+                remove_all(unneeded).at("remove", unneeded)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn delete(mut self) -> Result<()> {
+        self.set_unmerged(Unmerged::default())?;
+        Ok(remove_all(&self.folder).at("remove", &self.folder)?)
+    }
+}
+
+fn read_summary(path: &Path) -> Option<Summary> {
+    stored::load(path).ok().flatten()
+}
+
+/// What a conversation has not merged, as of its last checkpoint.
+pub fn unmerged(home: &Home, id: &str) -> Option<Unmerged> {
+    read_summary(&Data::of(home).summary(id))
+        .map(|summary| summary.unmerged)
+        .filter(|unmerged| !unmerged.is_empty())
+}
+
+/// The conversations that have unmerged work in any of these projects.
+pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)> {
+    let read = |path: PathBuf| {
+        let Summary { roots, unmerged } = read_summary(&path)?;
+        let is_here = projects.list.iter().any(|project| roots.contains(&project.root));
+        (is_here && !unmerged.is_empty()).then_some((Data::id_of(&path)?, unmerged))
+    };
+    stored::children(&Data::of(home).summaries()).into_iter().filter_map(read).collect()
+}
+
+/// Gives the new conversation `to` the files that `from` had at a [`super::Workspace::position`].
+/// `from` may be open. The user's folder stays as it is.
+pub fn fork(home: &Home, from: &str, position: u64, to: &str) -> Result<()> {
+    let data = Data::of(home);
+    let source = data.thread(from);
+    let Some(mut history) = stored::load::<History>(&source.join("history.json"))? else { return Ok(()) };
+    let nothing = Default::default();
+    while history.undone.iter().any(|step| step.id == position) {
+        history.cross(Direction::Forward, &nothing);
+    }
+    while history.position() > position {
+        history.cross(Direction::Back, &nothing);
+    }
+    let mut fork = Thread::open(&data, to)?;
+    for file in [source.join("contents")].into_iter().chain(stored::children(&source.join("vault"))) {
+        let copy = fork.folder.join(file.strip_prefix(&source).unwrap_or(&file));
+        if file.is_file() {
+            copy.parent().map_or(Ok(()), private_dir)?;
+            copy_file(&file, &copy).at("copy", &file)?;
+        }
+    }
+    // Steps that wrote to the user's folder are for the first conversation alone to take back.
+    let own = history.done.iter().rposition(|step| !step.real.is_empty()).map_or(0, |last| last + 1);
+    history.done.drain(..own);
+    history.undone.clear();
+    let paths = notable(&history.work).map(|(path, _)| path.clone()).collect();
+    fork.history = history;
+    fork.save()?;
+    fork.set_unmerged(Unmerged { paths, ..Unmerged::default() })
+}
