@@ -1,0 +1,206 @@
+//! Questions on the controlling terminal. Only a key pressed after a question appears can answer it.
+
+use std::time::Duration;
+
+use super::keys::{Key, Typed};
+use super::render::layout::{self, Flow};
+use super::render::style::{self, Span, Style};
+use super::screen::To;
+use super::tty::{self, Setting, Tty};
+use super::{Held, Terminal, editor, lock, reader};
+use crate::agent::event::{BlockKind, Proposal};
+use crate::agent::frontend::Approval;
+
+/// A question waits for a pause this long in the user's typing, so that it does not catch a letter.
+const TYPING_PAUSE: Duration = Duration::from_millis(600);
+/// How long a wait for a key can outlive a question that was dropped.
+const KEY_WAIT: Duration = Duration::from_millis(100);
+
+const HELP: &str = "  y  yes
+  n  no; you can then say why
+  e  edit it first
+  a  yes, and to every confined block in the rest of this turn
+  Ctrl-C stops the turn";
+
+/// The terminal, taken for one question.
+pub struct Dialogue<'a> {
+    terminal: &'a Terminal,
+    tty: &'static Tty,
+    _keys: tty::Guard,
+    _held: Held<'a>,
+    _turn: tokio::sync::MutexGuard<'a, ()>,
+}
+
+impl Drop for Dialogue<'_> {
+    fn drop(&mut self) {
+        self.terminal.view().screen.end_line(To::Tty);
+    }
+}
+
+impl Terminal {
+    pub(super) async fn dialogue(&self) -> Option<Dialogue<'_>> {
+        let tty = Tty::get()?;
+        let _turn = self.asking.lock().await;
+        Some(Dialogue { terminal: self, tty, _held: self.hold(), _keys: tty.set(Setting::Keys), _turn })
+    }
+}
+
+impl Dialogue<'_> {
+    pub async fn approve(&self, block: &Proposal, diff_tool: Option<&str>) -> Approval {
+        self.terminal.view().present(block);
+        if let (Some(tool), Some(change)) = (diff_tool, &block.change) {
+            match editor::review(self.terminal, tool, change).await {
+                Ok(Some(saved)) => return Approval::Saved(saved),
+                Ok(None) => {}
+                Err(error) => self.say(style::WARNING, &error.to_string()),
+            }
+        }
+        let verb = if matches!(block.kind, BlockKind::Write | BlockKind::Edit) { "Apply?" } else { "Run?" };
+        loop {
+            match self.one_key(verb, "[y/n/e/a/?]", "ynea?").await {
+                None => return Approval::Interrupted,
+                Some('y') => return Approval::Yes,
+                Some('a') => return Approval::All,
+                Some('n') => {
+                    let Some(why) = self.line("Why not? (Enter to skip) ").await else {
+                        return Approval::Interrupted;
+                    };
+                    return Approval::No(Some(why).filter(|why| !why.is_empty()));
+                }
+                Some('e') => match editor::revise(self.terminal, block, diff_tool).await {
+                    Ok(Some(revised)) => return revised,
+                    Ok(None) => self.say(style::DIM, "  unchanged"),
+                    Err(error) => self.say(style::WARNING, &error.to_string()),
+                },
+                Some(_) => self.say(style::DIM, HELP),
+            }
+        }
+    }
+
+    pub async fn confirm(&self, question: &str) -> Option<bool> {
+        self.one_key(self.introduce(question), "[y/n]", "yn").await.map(|key| key == 'y')
+    }
+
+    pub async fn choose(&self, question: &str, choices: &[String]) -> Option<usize> {
+        if choices.is_empty() {
+            return None;
+        }
+        self.say(style::BOLD, self.introduce(question));
+        let digits = choices.len().to_string().len();
+        for (index, choice) in choices.iter().enumerate() {
+            let screen = &mut self.terminal.view().screen;
+            let look = screen.look(To::Tty);
+            let mut flow =
+                Flow::hanging(vec![Span::new(style::ACCENT, format!("  {:digits$}  ", index + 1))]);
+            screen.write(To::Tty, &(flow.push(look, style::PLAIN, choice) + &flow.finish(look)));
+        }
+        let range = format!("[1-{}]", choices.len());
+        loop {
+            let answer = match "123456789".get(..choices.len()) {
+                Some(keys) => self.one_key("Which?", &range, keys).await?.to_string(),
+                None => {
+                    self.settle().await;
+                    self.line(&format!("Which? {range} ")).await?
+                }
+            };
+            if let Some(number) = answer.parse().ok().filter(|number| (1..=choices.len()).contains(number)) {
+                return Some(number - 1);
+            }
+        }
+    }
+
+    pub async fn secret(&self, question: &str) -> Option<String> {
+        let question = self.introduce(question);
+        self.settle().await;
+        let mut typed = Typed::default();
+        self.prompt(question, "(hidden)");
+        loop {
+            match self.key(question, "(hidden)").await {
+                Key::Interrupt => return None,
+                Key::Enter => return Some(typed.text.trim().to_owned()),
+                key => typed.push(key),
+            }
+        }
+    }
+
+    /// Shows all but the last line, and returns that.
+    fn introduce<'q>(&self, question: &'q str) -> &'q str {
+        let question = question.trim_end();
+        let Some((before, last)) = question.rsplit_once('\n') else { return question };
+        self.say(style::PLAIN, before);
+        last
+    }
+
+    fn say(&self, style: Style, text: &str) {
+        let screen = &mut self.terminal.view().screen;
+        screen.lines(To::Tty, &layout::prose(screen.look(To::Tty), style, text));
+    }
+
+    fn prompt(&self, question: &str, hint: &str) {
+        let screen = &mut self.terminal.view().screen;
+        let look = screen.look(To::Tty);
+        // One style throughout, so that the prompt is one run of text to a screen reader or a script.
+        let lines = layout::prose(look, style::PLAIN, &format!("{question} {hint}"));
+        screen.lines(To::Tty, &look.paint(style::BOLD, &format!("{} ", lines.trim_end())));
+    }
+
+    /// Sets aside what was typed before the question, and waits until the typing stops.
+    async fn settle(&self) {
+        while lock(&self.terminal.keyboard).set_aside(self.tty) {
+            tokio::time::sleep(TYPING_PAUSE).await;
+        }
+        self.tty.take_resumed();
+    }
+
+    /// `None` is an interruption.
+    async fn one_key(&self, question: &str, hint: &str, keys: &str) -> Option<char> {
+        self.settle().await;
+        self.prompt(question, hint);
+        let answer = loop {
+            match self.key(question, hint).await {
+                Key::Char(key) if keys.contains(key.to_ascii_lowercase()) => {
+                    break Some(key.to_ascii_lowercase());
+                }
+                Key::Interrupt => break None,
+                paste @ Key::Paste(_) => lock(&self.terminal.keyboard).aside.push(paste),
+                _ => {}
+            }
+        };
+        let echo = answer.map_or("^C".to_owned(), String::from);
+        self.terminal.view().screen.write(To::Tty, &format!("{echo}\n"));
+        answer
+    }
+
+    async fn key(&self, question: &str, hint: &str) -> Key {
+        let tty = self.tty;
+        loop {
+            if let Some(key) = lock(&self.terminal.keyboard).next(tty) {
+                return key;
+            }
+            if !tokio::task::spawn_blocking(|| tty.wait(KEY_WAIT)).await.unwrap_or(false) {
+                return Key::Interrupt;
+            }
+            if tty.take_resumed() {
+                self.prompt(question, hint);
+            }
+        }
+    }
+
+    /// A line with the usual editing keys. `None` is an interruption.
+    async fn line(&self, prompt: &str) -> Option<String> {
+        // What came in one burst with the key that led here, as in `n⏎`, starts the line.
+        let mut typed = Typed::default();
+        loop {
+            let key = lock(&self.terminal.keyboard).next(self.tty);
+            match key {
+                Some(Key::Enter) => return Some(typed.text.trim().to_owned()),
+                Some(Key::Interrupt) => return None,
+                Some(key) => typed.push(key),
+                None => break,
+            }
+        }
+        let line = reader::short_answer(prompt.to_owned(), typed.text).await;
+        self.terminal.view().screen.after_input();
+        line.map(|line| line.trim().to_owned())
+    }
+}

@@ -1,0 +1,326 @@
+//! Which event goes where on the screen, and what it closes before it starts.
+
+use std::time::Duration;
+
+use super::render::layout::{self, Flow};
+use super::render::markdown::Markdown;
+use super::render::output::Output;
+use super::render::style::{self, Span, Style};
+use super::render::{block, diff, table};
+use super::screen::{Screen, To};
+use crate::agent::event::{BlockKind, Event, Outcome, Proposal, Tokens};
+use crate::support::text;
+use crate::support::user::Level;
+
+/// How much of a diff is shown when it applies without a question.
+const UNASKED_DIFF_ROWS: usize = 40;
+
+/// Text that arrives in pieces.
+enum Stream {
+    Reasoning(Flow),
+    Reply(Box<Markdown>),
+    /// A reply on its way to a file or a pipe, as the model wrote it.
+    Source,
+    Output(Box<Output>),
+}
+
+/// The block that the model is writing, or wrote last.
+struct Draft {
+    header: String,
+    lines: usize,
+    /// Scripts stream to the screen. Other blocks only count their lines.
+    script: Option<block::Script>,
+    body: String,
+    /// The screen's mark after the last line, as long as nothing has come between the lines.
+    mark: Option<u64>,
+}
+
+pub struct View {
+    pub screen: Screen,
+    stream: Option<Stream>,
+    draft: Option<Draft>,
+    /// The last block shown, and the screen's mark after it.
+    shown: Option<(u64, u64)>,
+    /// The end of its diff, kept until it is known whether the user must see it.
+    rest: Vec<String>,
+    holders: usize,
+    postponed: Vec<Event>,
+}
+
+impl View {
+    pub fn new() -> Self {
+        let screen = Screen::new();
+        Self { screen, stream: None, draft: None, shown: None, rest: vec![], holders: 0, postponed: vec![] }
+    }
+
+    pub fn show(&mut self, event: Event) {
+        match event {
+            Event::Notice { .. } if self.holders > 0 => self.postponed.push(event),
+            Event::Progress(progress) => self.screen.set_progress(Some(progress)),
+            Event::Reasoning { text } => self.reasoning(&text),
+            Event::Text { text } => self.reply(&text),
+            Event::DraftLine { text } => self.draft_line(&text),
+            Event::Output { text, .. } => self.output(&text),
+            event => {
+                self.end_stream();
+                self.item(event);
+            }
+        }
+    }
+
+    /// Shows an event that stands by itself.
+    fn item(&mut self, event: Event) {
+        let (answer, aside) = (self.screen.look(To::Stdout), self.screen.look(To::Stderr));
+        match event {
+            Event::Request { model } => {
+                self.draft = None;
+                self.screen.set_activity(Some(model));
+            }
+            Event::Draft { kind, header } => self.start_draft(kind, header),
+            Event::Restart => {
+                self.draft = None;
+                self.aside(style::DIM, "(the reply starts again)");
+            }
+            Event::ReplyEnd | Event::Done { .. } => self.screen.set_activity(None),
+            Event::Block(block) => self.block(&block),
+            Event::Started { .. } => self.screen.set_activity(Some("running · Ctrl-C stops it".to_owned())),
+            Event::Result { outcome, summary, .. } => self.result(outcome, &summary),
+            Event::TurnEnd { seconds, usage, cost } => {
+                self.screen.set_activity(None);
+                self.screen.gap(To::Stderr);
+                self.screen.lines(To::Stderr, &layout::facts(aside, &turn_facts(seconds, usage, cost)));
+            }
+            Event::Unmerged { files, added, removed } => {
+                let changed = text::count(files, "file");
+                let changed = format!("{changed} changed (+{added} -{removed}), not in your folder yet");
+                let mut facts = vec![Span::new(style::WARNING, changed)];
+                facts.extend(["MERGE", "/diff", "/undo"].map(|command| Span::new(style::DIM, command)));
+                self.screen.lines(To::Stderr, &layout::facts(aside, &facts));
+            }
+            Event::Recalled { from_user: true, text } => {
+                self.screen.gap(To::Stdout);
+                let mut flow = Flow::hanging(vec![Span::new(style::ACCENT, "❯ ")]);
+                let lines = flow.push(answer, style::BOLD, text.trim_end()) + &flow.finish(answer);
+                self.screen.write(To::Stdout, &lines);
+            }
+            Event::Recalled { from_user: false, text } => {
+                self.reply(&text);
+                self.end_stream();
+            }
+            Event::Report { text } => {
+                self.screen.lines(To::Stdout, &layout::prose(answer, style::PLAIN, &text))
+            }
+            Event::Table { header, rows } => {
+                self.screen.lines(To::Stdout, &table::plain(answer, &header, &rows))
+            }
+            Event::Diff(change) if self.screen.is_terminal(To::Stdout) => {
+                self.screen.gap(To::Stdout);
+                let rows = diff::title(answer, None, &change) + &diff::rows(answer, &change).concat();
+                self.screen.write(To::Stdout, &rows);
+            }
+            Event::Diff(change) => self.screen.lines(To::Stdout, &diff::patch(&change)),
+            Event::Notice { level: Level::Info, text } => self.aside(style::PLAIN, &text),
+            Event::Notice { level: Level::Warning, text } => self.aside(style::WARNING, &text),
+            Event::Notice { level: Level::Error, text } => {
+                self.aside(style::ERROR, &format!("error: {text}"))
+            }
+            Event::Progress(_)
+            | Event::Reasoning { .. }
+            | Event::Text { .. }
+            | Event::DraftLine { .. }
+            | Event::Output { .. } => {}
+        }
+    }
+
+    fn aside(&mut self, style: Style, text: &str) {
+        self.screen.lines(To::Stderr, &layout::prose(self.screen.look(To::Stderr), style, text));
+    }
+
+    fn reasoning(&mut self, mut text: &str) {
+        if !matches!(self.stream, Some(Stream::Reasoning(_))) {
+            text = text.trim_start();
+            if text.is_empty() {
+                return;
+            }
+            self.start_stream(To::Stderr, Stream::Reasoning(Flow::quoted(Span::new(style::DIM, "┊ "))));
+        }
+        if let Some(Stream::Reasoning(flow)) = &mut self.stream {
+            let shown = flow.push(self.screen.look(To::Stderr), style::REASONING, text);
+            self.screen.write(To::Stderr, &shown);
+        }
+    }
+
+    fn reply(&mut self, mut text: &str) {
+        let on_terminal = self.screen.is_terminal(To::Stdout);
+        if !matches!(self.stream, Some(Stream::Reply(_) | Stream::Source)) {
+            text = text.trim_start_matches(['\r', '\n']);
+            if text.is_empty() {
+                return;
+            }
+            self.start_stream(
+                To::Stdout,
+                if on_terminal { Stream::Reply(Box::default()) } else { Stream::Source },
+            );
+        }
+        if let Some(Stream::Reply(markdown)) = &mut self.stream {
+            let shown = markdown.push(self.screen.look(To::Stdout), text);
+            self.screen.write(To::Stdout, &shown);
+        } else {
+            // The pipe may lead to this same terminal, where a spinner would erase its text.
+            self.screen.set_activity(None);
+            self.screen.write(To::Stdout, &text::visible(&text.replace('\r', "")));
+        }
+    }
+
+    fn output(&mut self, text: &str) {
+        if !matches!(self.stream, Some(Stream::Output(_))) {
+            self.end_stream();
+            self.stream = Some(Stream::Output(Box::default()));
+        }
+        if let Some(Stream::Output(output)) = &mut self.stream {
+            let shown = output.push(self.screen.look(To::Stderr), text);
+            self.screen.write(To::Stderr, &shown);
+        }
+    }
+
+    fn start_stream(&mut self, to: To, stream: Stream) {
+        self.end_stream();
+        self.screen.gap(to);
+        self.stream = Some(stream);
+    }
+
+    fn end_stream(&mut self) {
+        let (to, rest) = match self.stream.take() {
+            None => return,
+            Some(Stream::Source) => (To::Stdout, String::new()),
+            Some(Stream::Reply(mut reply)) => (To::Stdout, reply.finish(self.screen.look(To::Stdout))),
+            Some(Stream::Reasoning(mut flow)) => (To::Stderr, flow.finish(self.screen.look(To::Stderr))),
+            Some(Stream::Output(mut output)) => (To::Stderr, output.flush(self.screen.look(To::Stderr))),
+        };
+        self.screen.write(to, &rest);
+        self.screen.end_line(to);
+    }
+
+    fn start_draft(&mut self, kind: BlockKind, header: String) {
+        let is_script = matches!(kind, BlockKind::Shell | BlockKind::Host | BlockKind::Background);
+        let streams = is_script && self.screen.is_terminal(To::Stderr);
+        if streams {
+            self.screen.gap(To::Stderr);
+        }
+        let script = streams.then(|| block::Script::new(kind, &header));
+        self.draft =
+            Some(Draft { header, lines: 0, script, body: String::new(), mark: Some(self.screen.mark()) });
+    }
+
+    fn draft_line(&mut self, line: &str) {
+        let Some(draft) = &mut self.draft else { return };
+        draft.lines += 1;
+        let Some(script) = &mut draft.script else {
+            let label = format!("{} · {}", draft.header, text::count(draft.lines, "line"));
+            return self.screen.set_activity(Some(label));
+        };
+        let unbroken = draft.mark == Some(self.screen.mark());
+        self.screen.lines(To::Stderr, &script.line(self.screen.look(To::Stderr), line));
+        draft.body.extend([line, "\n"]);
+        draft.mark = unbroken.then(|| self.screen.mark());
+    }
+
+    fn block(&mut self, block: &Proposal) {
+        let look = self.screen.look(To::Stderr);
+        let streamed = self.draft.take().is_some_and(|draft| {
+            draft.script.is_some()
+                && draft.mark == Some(self.screen.mark())
+                && draft.header == block.header
+                && draft.body.strip_suffix('\n') == Some(block.body.strip_suffix('\n').unwrap_or(&block.body))
+        });
+        self.rest.clear();
+        if !streamed {
+            let mut rows = block::rows(look, block);
+            if block.change.is_some() && block.warning.is_none() && rows.len() > UNASKED_DIFF_ROWS * 3 / 2 {
+                self.rest = rows.split_off(UNASKED_DIFF_ROWS);
+            }
+            self.screen.gap(To::Stderr);
+            self.screen.write(To::Stderr, &rows.concat());
+        }
+        self.screen.lines(To::Stderr, &block::warning(look, block));
+        self.shown = Some((block.id, self.screen.mark()));
+    }
+
+    /// Makes sure that all of `block` is the last thing on the terminal.
+    pub fn present(&mut self, block: &Proposal) {
+        let rest = std::mem::take(&mut self.rest).concat();
+        if self.screen.is_terminal(To::Stderr) && self.shown == Some((block.id, self.screen.mark())) {
+            return self.screen.write(To::Stderr, &rest);
+        }
+        let look = self.screen.look(To::Tty);
+        self.screen.gap(To::Tty);
+        self.screen.write(To::Tty, &(block::rows(look, block).concat() + &block::warning(look, block)));
+    }
+
+    fn result(&mut self, outcome: Outcome, summary: &str) {
+        self.screen.set_activity(None);
+        let look = self.screen.look(To::Stderr);
+        let rest = std::mem::take(&mut self.rest);
+        if outcome != Outcome::Ok {
+            self.screen.lines(To::Stderr, &rest.concat());
+        } else if !rest.is_empty() {
+            let more = format!("  … and {} · /diff shows all", text::count(rest.len(), "more line"));
+            self.aside(style::DIM, &more);
+        }
+        let style = match outcome {
+            Outcome::Ok | Outcome::Declined => style::DIM,
+            Outcome::Failed => style::ERROR,
+            Outcome::Skipped | Outcome::Interrupted => style::WARNING,
+        };
+        let mut flow = Flow::hanging(vec![Span::new(style::PLAIN, "  ")]);
+        self.screen.lines(To::Stderr, &(flow.push(look, style, summary) + &flow.finish(look)));
+    }
+
+    pub fn hold(&mut self) {
+        self.end_stream();
+        self.screen.erase_spinner();
+        self.holders += 1;
+    }
+
+    pub fn release(&mut self) {
+        self.holders -= 1;
+        for event in std::mem::take(&mut self.postponed) {
+            self.show(event);
+        }
+    }
+
+    /// Whether [`Self::tick`] may have something to do.
+    pub fn is_busy(&self) -> bool {
+        self.screen.has_spinner()
+    }
+
+    /// In a pause, shows the word that was held back for wrapping, and turns the spinner.
+    pub fn tick(&mut self) -> bool {
+        if self.holders == 0 && self.screen.is_idle() {
+            let (to, held) = match &mut self.stream {
+                Some(Stream::Reply(reply)) => (To::Stdout, reply.flush(self.screen.look(To::Stdout))),
+                Some(Stream::Reasoning(flow)) => (To::Stderr, flow.flush(self.screen.look(To::Stderr))),
+                Some(Stream::Output(output)) => (To::Stderr, output.flush(self.screen.look(To::Stderr))),
+                Some(Stream::Source) | None => (To::Stderr, String::new()),
+            };
+            self.screen.write(to, &held);
+            self.screen.draw_spinner();
+        }
+        self.is_busy()
+    }
+}
+
+/// `4.1 s`, `3,204 in (2,816 cached)`, `212 out`, `$0.005`
+fn turn_facts(seconds: f64, usage: Tokens, cost: Option<f64>) -> [Span; 4] {
+    let cached = match usage.cached {
+        0 => String::new(),
+        cached => format!(" ({} cached)", text::thousands(cached)),
+    };
+    let facts = [
+        text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+        format!("{} in{cached}", text::thousands(usage.input)),
+        format!("{} out", text::thousands(usage.output)),
+        text::cost(cost),
+    ];
+    facts.map(|fact| Span::new(style::DIM, fact))
+}
