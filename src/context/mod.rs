@@ -1,1 +1,24 @@
-//! What the model sees of the project.
+//! What the model is shown: the project, search results and attachments, with secrets masked.
+//!
+//! ```ignore
+//! let masker = Masker::new(&folders);          // the environment, and the folders' .env files
+//! masker.add("OPENAI_API_KEY", &stored_key);
+//! masker.refresh(&folders);                    // after a step that may have changed a .env file
+//! let safe = masker.mask(&result);
+//!
+//! let subject = Subject { projects, start, window, home };
+//! let Description { text, fingerprint } = subject.describe(&masker);
+//! if subject.fingerprint() != fingerprint { /* describe again */ }
+//! ```
+
+mod describe;
+pub mod excerpt;
+mod git;
+mod kinds;
+mod scope;
+mod secrets;
+pub mod walk;
+
+pub use describe::{Description, Subject};
+pub use scope::{PathError, Place, Root, Scope};
+pub use secrets::Masker;

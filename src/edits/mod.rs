@@ -1,1 +1,153 @@
 //! The `write`, `edit` and `read` blocks.
+//!
+//! ```ignore
+//! let scope = Scope { roots: vec![Root { real, work }], cwd };
+//! let plan = edits::plan(Kind::Edit, "src/cart.rs", body, &scope, &masker)?; // touches nothing
+//! show(&plan.change);
+//! let result = plan.apply()?;             // or `plan.apply_saved(&bytes)` after a diff tool
+//! let reading = edits::read("src/cart.rs:10-40", &scope, &masker, 64_000);
+//! ```
+//!
+//! Every error's text, and every result, is written for the model.
+
+mod document;
+mod hints;
+mod hunks;
+mod matching;
+mod placeholder;
+mod read;
+
+use document::Document;
+pub use read::{Reading, read};
+
+use crate::context::{Masker, PathError, Place, Scope};
+use crate::prompt;
+use crate::support::change::FileChange;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Write,
+    Edit,
+}
+
+/// Why a block left its file as it was.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", prompt!("edits/refused", problem = _0))]
+pub struct Refusal(pub Problem);
+
+impl<P: Into<Problem>> From<P> for Refusal {
+    fn from(problem: P) -> Self {
+        Self(problem.into())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("{}", prompt!("edits/no-path"))]
+    NoPath,
+    #[error(transparent)]
+    Path(#[from] PathError),
+    #[error("{}", prompt!("edits/malformed", line = line))]
+    Malformed { line: usize },
+    #[error("{}", prompt!("edits/empty-search", hunk = hunk))]
+    EmptySearch { hunk: usize },
+    #[error("{}", prompt!("edits/no-match", hunk = hunk, hint = hint))]
+    NoMatch { hunk: usize, hint: String },
+    #[error("{}", prompt!("edits/ambiguous", hunk = hunk, places = places))]
+    Ambiguous { hunk: usize, places: String },
+    #[error("{}", prompt!("edits/placeholder", line = _0))]
+    Placeholder(String),
+    #[error("{}", prompt!("edits/mask", mask = _0))]
+    Mask(String),
+    #[error("{}", prompt!("edits/binary", path = _0))]
+    Binary(String),
+    #[error("{}", prompt!("edits/encoding"))]
+    Encoding,
+    #[error("{}", prompt!("edits/changed", path = _0))]
+    Changed(String),
+    #[error("{}", prompt!("edits/read-range", path = path, count = count, line = line))]
+    PastTheEnd { path: String, count: usize, line: usize },
+}
+
+/// A change that has been worked out and not yet made.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub change: FileChange,
+    place: Place,
+}
+
+/// Works out what a block would do to the file called `path`.
+pub fn plan(kind: Kind, path: &str, body: &str, scope: &Scope, masker: &Masker) -> Result<Plan, Refusal> {
+    let path = unquote(path);
+    if path.is_empty() || path.ends_with('/') {
+        return Err(Problem::NoPath.into());
+    }
+    let place = match kind {
+        Kind::Write => scope.locate(path)?,
+        Kind::Edit => scope.locate_existing(path)?,
+    };
+    let before = place.read()?;
+    let after = match (rewrite(kind, path, before.as_deref().unwrap_or_default(), body, masker), &before) {
+        (Err(Problem::NoMatch { .. }), None) => return Err(PathError::Missing(path.to_owned()).into()),
+        (after, _) => after?,
+    };
+    let change = FileChange { path: place.name.clone(), before, after: Some(after), ..FileChange::default() };
+    Ok(Plan { change, place })
+}
+
+impl Plan {
+    /// Makes the change, unless the file has changed since it was planned.
+    pub fn apply(&self) -> Result<String, Refusal> {
+        self.apply_saved(self.change.sides().1)
+    }
+
+    /// Applies what the user saved in place of the planned content, and tells the model how it differs.
+    pub fn apply_saved(&self, saved: &[u8]) -> Result<String, Refusal> {
+        let path = self.place.label();
+        if self.place.read()? != self.change.before {
+            return Err(Problem::Changed(path).into());
+        }
+        let verb = match &self.change.before {
+            None => "Created",
+            Some(before) if before == saved => "No change to",
+            Some(_) => "Changed",
+        };
+        if self.change.before.as_deref() != Some(saved) {
+            self.place.write(saved)?;
+        }
+        if saved == self.change.sides().1 {
+            return Ok(prompt!("edits/applied", verb = verb, path = path));
+        }
+        let (before, after) = (self.change.after.clone(), Some(saved.to_vec()));
+        let diff = FileChange { before, after, ..FileChange::default() }.unified();
+        Ok(prompt!("edits/saved", path = path, diff = diff))
+    }
+}
+
+/// The bytes that a block makes of `before`. `path` is only for messages.
+pub fn rewrite(kind: Kind, path: &str, before: &[u8], body: &str, masker: &Masker) -> Result<Vec<u8>, Problem> {
+    let mut document = match (Document::decode(before), kind) {
+        (Some(document), _) => document,
+        (None, Kind::Write) => Document::default(),
+        (None, Kind::Edit) => return Err(Problem::Binary(path.to_owned())),
+    };
+    let original = document.text();
+    masker.learn_from(path, &original);
+    let body = masker.restore(body, &original).map_err(Problem::Mask)?;
+    match kind {
+        Kind::Write => document.replace_all(&body.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>())?,
+        Kind::Edit => {
+            for hunk in hunks::parse(&body)? {
+                matching::apply(&hunk, &mut document, masker)?;
+            }
+        }
+    }
+    Ok(document.encode())
+}
+
+/// A name without the quotes that models put around one with spaces.
+fn unquote(name: &str) -> &str {
+    let name = name.trim();
+    let inside = ['"', '\'', '`'].iter().find_map(|&quote| name.strip_prefix(quote)?.strip_suffix(quote));
+    inside.unwrap_or(name)
+}
