@@ -1,1 +1,6 @@
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    aish::shell::serve_if_keeper();
+    ExitCode::from(aish::ui::cli::run())
+}

@@ -120,6 +120,11 @@ impl Reader {
         self.reply.invented
     }
 
+    /// Whether the next line stands inside a fence.
+    pub fn in_fence(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Whether the unfinished line is certain to be shown as it is. After a block none is, until it ends.
     fn is_plain_text(&self) -> bool {
         let start = self.line.trim_start();

@@ -43,13 +43,16 @@ impl Subject {
     pub fn describe(&self, masker: &Masker) -> Description {
         let mut parts = vec![environment()];
         for project in &self.projects {
-            let git = git::Repository::around(project).map_or_else(|| prompt!("context/no-git"), |git| git.describe());
+            let git = git::Repository::around(project)
+                .map_or_else(|| prompt!("context/no-git"), |git| git.describe());
             let mut header = prompt!("context/project", path = home::tilde(project), git = git);
             if let Some(start) = self.start_in(project).filter(|start| !start.as_os_str().is_empty()) {
                 header = format!("{header} {}", prompt!("context/start", path = start.display()));
             }
             parts.push(header);
-            parts.extend(self.rules(project).iter().map(|(path, text)| self.show_rules(path, &masker.mask(text))));
+            parts.extend(
+                self.rules(project).iter().map(|(path, text)| self.show_rules(path, &masker.mask(text))),
+            );
             parts.extend(self.contents(project, masker));
         }
         Description { text: masker.mask(&parts.join("\n\n")).into_owned(), fingerprint: self.fingerprint() }
@@ -60,7 +63,8 @@ impl Subject {
         let mut bytes = Vec::new();
         for project in &self.projects {
             bytes.extend(project.as_os_str().as_encoded_bytes());
-            bytes.extend(self.rules(project).into_iter().flat_map(|(path, text)| (path + &text).into_bytes()));
+            bytes
+                .extend(self.rules(project).into_iter().flat_map(|(path, text)| (path + &text).into_bytes()));
         }
         home::fingerprint(&bytes)[..16].to_owned()
     }
@@ -95,7 +99,11 @@ impl Subject {
     fn show_rules(&self, path: &str, text: &str) -> String {
         let kept = &text[..text.floor_char_boundary(self.window)];
         let shown = prompt!("context/rules", path = path, text = kept);
-        if kept.len() == text.len() { shown } else { format!("{shown}\n{}", prompt!("context/rules-cut", path = path)) }
+        if kept.len() == text.len() {
+            shown
+        } else {
+            format!("{shown}\n{}", prompt!("context/rules-cut", path = path))
+        }
     }
 
     fn contents(&self, project: &Path, masker: &Masker) -> Vec<String> {
@@ -103,15 +111,20 @@ impl Subject {
         let tree = Tree::of(root, self.budget() / 3);
         let left = self.budget().saturating_sub(tokens(&tree.text));
         let mut parts = vec![prompt!("context/tree", tree = tree.text)];
-        parts.extend(tree.all_files.and_then(|files| whole(project, &files, left, masker)).unwrap_or_default());
+        parts.extend(
+            tree.all_files.and_then(|files| whole(project, &files, left, masker)).unwrap_or_default(),
+        );
         parts
     }
 }
 
 fn environment() -> String {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders: Vec<_> = std::env::split_paths(&path).filter_map(|folder| super::scope::open_root(&folder).ok()).collect();
-    let runs = |folder, tool| rustix::fs::accessat(folder, tool, rustix::fs::Access::EXEC_OK, rustix::fs::AtFlags::empty()).is_ok();
+    let folders: Vec<_> =
+        std::env::split_paths(&path).filter_map(|folder| super::scope::open_root(&folder).ok()).collect();
+    let runs = |folder, tool| {
+        rustix::fs::accessat(folder, tool, rustix::fs::Access::EXEC_OK, rustix::fs::AtFlags::empty()).is_ok()
+    };
     let tools = TOOLS.into_iter().filter(|&tool| folders.iter().any(|folder| runs(folder, tool)));
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
     prompt!("context/environment", os = os, arch = arch, tools = text::list(tools, TOOLS.len()))
@@ -150,7 +163,8 @@ impl Tree {
     fn line(path: &Path, listing: &Listing, budget: usize) -> String {
         let show = |name: &OsString| text::visible(&name.to_string_lossy()).replace('\n', "^J");
         let names = listing.folders.iter().map(|name| show(name) + "/").chain(listing.files.iter().map(show));
-        let mut line = if path.as_os_str().is_empty() { "./:".to_owned() } else { format!("{}/:", show(&path.into())) };
+        let mut line =
+            if path.as_os_str().is_empty() { "./:".to_owned() } else { format!("{}/:", show(&path.into())) };
         let mut hidden = listing.folders.len() + listing.files.len();
         for name in names.take(NAMES_PER_FOLDER) {
             if tokens(&line) > budget {

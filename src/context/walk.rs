@@ -86,7 +86,8 @@ impl Folder {
             rules[0] = Rules::stack(rules[0].take(), &repository.top, repository.excludes());
             let above = root.real.ancestors().skip(1).take_while(|above| above.starts_with(&repository.top));
             for above in above.collect::<Vec<_>>().into_iter().rev() {
-                rules = Self::enter(scope::open_root(above).ok()?, PathBuf::new(), above.to_owned(), rules).rules;
+                rules =
+                    Self::enter(scope::open_root(above).ok()?, PathBuf::new(), above.to_owned(), rules).rules;
             }
         }
         Some(Self::enter(scope::open_root(&root.work).ok()?, PathBuf::new(), root.real.clone(), rules))
@@ -99,7 +100,8 @@ impl Folder {
 
     fn enter(handle: OwnedFd, path: PathBuf, real: PathBuf, [git, own]: [Option<Arc<Rules>>; 2]) -> Self {
         let read = |name: &str| scope::read_in(&handle, name.as_ref(), MAX_IGNORE_BYTES).ok();
-        let rules = [Rules::stack(git, &real, read(".gitignore")), Rules::stack(own, &real, read(".aishignore"))];
+        let rules =
+            [Rules::stack(git, &real, read(".gitignore")), Rules::stack(own, &real, read(".aishignore"))];
         Self { handle, path, real, rules }
     }
 
@@ -163,10 +165,14 @@ impl Folder {
         let mut first = Some(self);
         let mut waiting = std::collections::VecDeque::<(Arc<Self>, OsString)>::new();
         std::iter::from_fn(move || {
-            let mut opened = std::iter::from_fn(|| waiting.pop_front()).filter_map(|(parent, name)| parent.child(&name));
+            let mut opened =
+                std::iter::from_fn(|| waiting.pop_front()).filter_map(|(parent, name)| parent.child(&name));
             let folder = Arc::new(first.take().or_else(|| opened.next())?);
             let listing = folder.list(most_each);
-            let visible = listing.folders.iter().filter(|name| !name.as_bytes().starts_with(b".") || *name == ".github");
+            let visible = listing
+                .folders
+                .iter()
+                .filter(|name| !name.as_bytes().starts_with(b".") || *name == ".github");
             waiting.extend(visible.map(|name| (Arc::clone(&folder), name.clone())));
             Some((folder, listing))
         })

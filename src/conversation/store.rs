@@ -136,7 +136,7 @@ impl Store {
         })
     }
 
-    fn title(&self, id: &str) -> String {
+    pub fn title(&self, id: &str) -> String {
         Saved::read(&self.index.root.join(id)).ok().flatten().unwrap_or_default().meta.title
     }
 

@@ -37,7 +37,11 @@ impl Line {
 
     /// The bytes behind each `�`.
     fn undecoded(&self) -> impl Iterator<Item = &[u8]> {
-        self.raw.iter().flat_map(|raw| raw.utf8_chunks()).map(|chunk| chunk.invalid()).filter(|bytes| !bytes.is_empty())
+        self.raw
+            .iter()
+            .flat_map(|raw| raw.utf8_chunks())
+            .map(|chunk| chunk.invalid())
+            .filter(|bytes| !bytes.is_empty())
     }
 }
 
@@ -113,8 +117,19 @@ impl Document {
     ///
     /// A line that is in both keeps the file's bytes. Any other is written as it stands in `fitted`,
     /// which is `new` with the file's indentation.
-    pub fn replace(&mut self, start: usize, old: &[&str], new: &[&str], fitted: &[&str]) -> Result<(), Problem> {
-        let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIME));
+    pub fn replace(
+        &mut self,
+        start: usize,
+        old: &[&str],
+        new: &[&str],
+        fitted: &[&str],
+    ) -> Result<(), Problem> {
+        let steps = similar::capture_diff_slices_deadline(
+            Algorithm::Myers,
+            old,
+            new,
+            Some(Instant::now() + DIFF_TIME),
+        );
         let mut lines = Vec::with_capacity(new.len());
         let (mut removed, mut added) = (Vec::new(), Vec::new());
         for (tag, from, to) in steps.iter().map(|step| step.as_tag_tuple()) {
@@ -142,7 +157,9 @@ impl Document {
         let chars = || texts.iter().flat_map(|text| text.chars());
         let unknown = chars().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
         let is_foreign = |c: char| !c.is_ascii() && !replaced.iter().any(|line| line.text.contains(c));
-        if unknown > 0 && !undecoded.is_empty() && unknown != undecoded.len() || self.is_legacy && chars().any(is_foreign) {
+        if unknown > 0 && !undecoded.is_empty() && unknown != undecoded.len()
+            || self.is_legacy && chars().any(is_foreign)
+        {
             return Err(Problem::Encoding);
         }
         let mut undecoded = undecoded.into_iter();

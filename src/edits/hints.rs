@@ -19,7 +19,8 @@ const COMMON: usize = 50;
 pub fn places(starts: &[usize], length: usize, document: &Document, masker: &Masker) -> String {
     let text = document.text();
     let masked = masker.mask(&text);
-    let shown = starts.iter().map(|&start| numbered(&masked, start..start + length.min(MOST_LINES / 4), |_| false));
+    let shown =
+        starts.iter().map(|&start| numbered(&masked, start..start + length.min(MOST_LINES / 4), |_| false));
     shown.collect::<Vec<_>>().join("...\n")
 }
 
@@ -34,11 +35,14 @@ pub fn for_miss(hunk: &Hunk, document: &Document, masker: &Masker) -> String {
     match by_equal_lines(&hunk.search, lines).or_else(|| by_similar_line(&hunk.search, lines)) {
         Some(start) => {
             let range = start..start + hunk.search.len();
-            let differs = |index: usize| range.contains(&index) && !hunk.search.contains(&lines[index].text.as_str());
+            let differs =
+                |index: usize| range.contains(&index) && !hunk.search.contains(&lines[index].text.as_str());
             // Of a long hunk, show the part where it goes wrong.
-            let first_wrong = (start..range.end.min(lines.len())).find(|&index| differs(index)).unwrap_or(start);
+            let first_wrong =
+                (start..range.end.min(lines.len())).find(|&index| differs(index)).unwrap_or(start);
             let from = first_wrong.min(range.end.saturating_sub(MOST_LINES)).max(start);
-            let shown = numbered(&masker.mask(&document.text()), from..range.end.min(from + MOST_LINES), differs);
+            let shown =
+                numbered(&masker.mask(&document.text()), from..range.end.min(from + MOST_LINES), differs);
             hints.push(prompt!("edits/closest", lines = shown));
         }
         None => hints.push(prompt!("edits/nothing-close")),
@@ -53,8 +57,11 @@ fn by_equal_lines(search: &[&str], lines: &[Line]) -> Option<usize> {
         positions.entry(line.key).or_default().push(index);
     }
     let mut votes = vec![0; lines.len()];
-    for (offset, quoted) in search.iter().enumerate().filter(|(_, line)| line.contains(char::is_alphanumeric)) {
-        let Some(equal) = positions.get(&document::key(quoted)).filter(|equal| equal.len() <= COMMON) else { continue };
+    for (offset, quoted) in search.iter().enumerate().filter(|(_, line)| line.contains(char::is_alphanumeric))
+    {
+        let Some(equal) = positions.get(&document::key(quoted)).filter(|equal| equal.len() <= COMMON) else {
+            continue;
+        };
         for index in equal {
             votes[index.saturating_sub(offset)] += COMMON * quoted.trim().len() / equal.len();
         }
@@ -66,12 +73,15 @@ fn by_equal_lines(search: &[&str], lines: &[Line]) -> Option<usize> {
 fn by_similar_line(search: &[&str], lines: &[Line]) -> Option<usize> {
     let (offset, longest) = search.iter().enumerate().max_by_key(|(_, line)| line.trim().len())?;
     let longest = excerpt::clip(longest);
-    let scored = lines.iter().map(|line| strsim::sorensen_dice(&longest, &excerpt::clip(&line.text))).enumerate();
+    let scored =
+        lines.iter().map(|line| strsim::sorensen_dice(&longest, &excerpt::clip(&line.text))).enumerate();
     let (index, score) = scored.rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
     (score >= 0.3).then(|| index.saturating_sub(offset))
 }
 
 fn numbered(text: &str, range: Range<usize>, differs: impl Fn(usize) -> bool) -> String {
     let lines = text.lines().enumerate().take(range.end + MARGIN).skip(range.start.saturating_sub(MARGIN));
-    lines.map(|(index, line)| excerpt::numbered(index + 1, if differs(index) { '!' } else { '|' }, line)).collect()
+    lines
+        .map(|(index, line)| excerpt::numbered(index + 1, if differs(index) { '!' } else { '|' }, line))
+        .collect()
 }

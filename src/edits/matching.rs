@@ -22,11 +22,14 @@ impl Slip {
     /// The slip that explains every line, given lines that are equal apart from the space around them.
     fn between(search: &[&str], lines: &[Line]) -> Option<Self> {
         let pairs = search.iter().zip(lines).filter(|(quoted, _)| !quoted.trim().is_empty());
-        let (quoted, actual) = pairs.clone().map(|(quoted, line)| (indent(quoted), indent(&line.text))).next()?;
+        let (quoted, actual) =
+            pairs.clone().map(|(quoted, line)| (indent(quoted), indent(&line.text))).next()?;
         let add = actual.strip_suffix(quoted).map(|extra| Self::Add(extra.to_owned()));
         let remove = quoted.strip_suffix(actual).map(|extra| Self::Remove(extra.to_owned()));
         add.into_iter().chain(remove).chain([4, 2, 8].map(Self::Tabs)).find(|slip| {
-            pairs.clone().all(|(quoted, line)| slip.mend(quoted).is_some_and(|mended| mended.trim_end() == line.text.trim_end()))
+            pairs.clone().all(|(quoted, line)| {
+                slip.mend(quoted).is_some_and(|mended| mended.trim_end() == line.text.trim_end())
+            })
         })
     }
 
@@ -62,14 +65,22 @@ pub fn apply(hunk: &Hunk, document: &mut Document, masker: &Masker) -> Result<()
         hunk: *number,
         places: hints::places(starts, search.len(), document, masker),
     };
-    let no_match = |document: &Document| Problem::NoMatch { hunk: *number, hint: hints::for_miss(hunk, document, masker) };
+    let no_match = |document: &Document| Problem::NoMatch {
+        hunk: *number,
+        hint: hints::for_miss(hunk, document, masker),
+    };
     match *whole_lines(search, &document.lines) {
         [] => {}
         [start] => {
             let slip = Slip::between(search, &document.lines[start..]).unwrap_or(Slip::Add(String::new()));
             let fitted: Option<Vec<String>> = replace.iter().map(|line| slip.mend(line)).collect();
             let fitted = fitted.ok_or_else(|| no_match(document))?;
-            return document.replace(start, search, replace, &fitted.iter().map(String::as_str).collect::<Vec<_>>());
+            return document.replace(
+                start,
+                search,
+                replace,
+                &fitted.iter().map(String::as_str).collect::<Vec<_>>(),
+            );
         }
         ref starts => return Err(ambiguous(starts, document)),
     }

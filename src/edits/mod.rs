@@ -125,7 +125,13 @@ impl Plan {
 }
 
 /// The bytes that a block makes of `before`. `path` is only for messages.
-pub fn rewrite(kind: Kind, path: &str, before: &[u8], body: &str, masker: &Masker) -> Result<Vec<u8>, Problem> {
+pub fn rewrite(
+    kind: Kind,
+    path: &str,
+    before: &[u8],
+    body: &str,
+    masker: &Masker,
+) -> Result<Vec<u8>, Problem> {
     let mut document = match (Document::decode(before), kind) {
         (Some(document), _) => document,
         (None, Kind::Write) => Document::default(),
@@ -135,7 +141,9 @@ pub fn rewrite(kind: Kind, path: &str, before: &[u8], body: &str, masker: &Maske
     masker.learn_from(path, &original);
     let body = masker.restore(body, &original).map_err(Problem::Mask)?;
     match kind {
-        Kind::Write => document.replace_all(&body.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>())?,
+        Kind::Write => {
+            document.replace_all(&body.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>())?
+        }
         Kind::Edit => {
             for hunk in hunks::parse(&body)? {
                 matching::apply(&hunk, &mut document, masker)?;

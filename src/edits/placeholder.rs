@@ -2,17 +2,39 @@
 
 const COMMENT_OPENERS: [&str; 10] = ["//", "#", "/*", "{/*", "<!--", "--", ";", "%", "(*", "*"];
 /// Words that point at what was there.
-const POINTERS: [&str; 10] =
-    ["rest", "remaining", "remainder", "existing", "other", "previous", "original", "everything", "same", "unchanged"];
+const POINTERS: [&str; 10] = [
+    "rest",
+    "remaining",
+    "remainder",
+    "existing",
+    "other",
+    "previous",
+    "original",
+    "everything",
+    "same",
+    "unchanged",
+];
 /// Words that say that it was left out.
 const VERDICTS: [&str; 7] = ["unchanged", "same", "omitted", "here", "before", "untouched", "brevity"];
 const CODE: [&str; 14] = [
-    "code", "file", "implementation", "function", "functions", "method", "methods", "class", "imports",
-    "content", "contents", "module", "tests", "logic",
+    "code",
+    "file",
+    "implementation",
+    "function",
+    "functions",
+    "method",
+    "methods",
+    "class",
+    "imports",
+    "content",
+    "contents",
+    "module",
+    "tests",
+    "logic",
 ];
 const FILLERS: [&str; 16] = [
-    "the", "all", "of", "this", "is", "are", "remain", "remains", "stay", "stays", "as", "goes", "keep", "else",
-    "for", "your",
+    "the", "all", "of", "this", "is", "are", "remain", "remains", "stay", "stays", "as", "goes", "keep",
+    "else", "for", "your",
 ];
 
 /// The first of the `added` lines that stands in for `removed` ones.
@@ -32,22 +54,29 @@ fn is_comment(line: &str) -> bool {
 fn is_placeholder(line: &str, shrinks: bool) -> bool {
     let lead = &line[..line.find(char::is_alphanumeric).unwrap_or(line.len())];
     let is_dotted = lead.contains("...") || lead.contains('…');
-    let is_aside = is_comment(line) || line.starts_with(['[', '(']) || lead.starts_with("... ") || lead.starts_with('…');
+    let is_aside =
+        is_comment(line) || line.starts_with(['[', '(']) || lead.starts_with("... ") || lead.starts_with('…');
     if !is_aside || line.len() > 120 {
         return false;
     }
     let line = line.to_lowercase();
-    let words: Vec<&str> = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     let has = |list: &[&str]| words.iter().any(|word| list.contains(word));
     let known = [&POINTERS[..], &VERDICTS, &CODE, &FILLERS].concat();
     let strangers = words.iter().filter(|word| !known.contains(word)).count();
-    let opens_with_pointer = words.iter().find(|word| !FILLERS.contains(word)).is_some_and(|word| POINTERS.contains(word));
+    let opens_with_pointer =
+        words.iter().find(|word| !FILLERS.contains(word)).is_some_and(|word| POINTERS.contains(word));
     match (is_dotted, &*words) {
         (true, []) => shrinks && is_comment(&line),
         (true, _) if is_comment(&line) => has(&POINTERS) || has(&VERDICTS),
         (true, _) => words.len() > 1 && (has(&POINTERS) || has(&VERDICTS)) && !line.contains([',', ';', '=']),
         (false, ["unchanged"]) => is_comment(&line),
         _ if strangers == 0 => words.len() > 1 && (has(&VERDICTS) || shrinks && has(&POINTERS) && has(&CODE)),
-        _ => strangers <= 2 && shrinks && (opens_with_pointer && has(&VERDICTS) || has(&["unchanged", "brevity"])),
+        _ => {
+            strangers <= 2
+                && shrinks
+                && (opens_with_pointer && has(&VERDICTS) || has(&["unchanged", "brevity"]))
+        }
     }
 }

@@ -5,12 +5,12 @@ use std::ops::Deref;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use toml::{Table, Value};
+use toml::Table;
 
 use super::file::{File, config_path};
 use super::{Error, OPTIONS, Opt, Trust, Values};
-use crate::support::home::Home;
-use crate::support::user::User;
+use crate::support::home::{Home, tilde};
+use crate::support::user::{Level, User};
 
 /// Where a value came from, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,46 +68,44 @@ impl Settings {
     /// Adds the `.aish.toml` in `root`, in place of any other project's, as far as the user trusts it.
     pub async fn add_project(&mut self, root: &Path, trust: &Trust, user: &dyn User) -> Result<(), Error> {
         let path = root.join(".aish.toml");
-        let File { assignments, sections } = File::read(&path)?;
-        let has_test = assignments.iter().any(|assignment| assignment.option.long == "test");
-        let (assignments, trusted) = screen(assignments, &sections.to_string(), &path, trust, user).await;
-        self.untrusted_test = has_test && !trusted;
-        if trusted {
-            for (name, section) in sections {
-                match (self.sections.get_mut(&name), section) {
-                    (Some(Value::Table(own)), Value::Table(more)) => own.extend(more),
-                    (_, section) => _ = self.sections.insert(name, section),
-                }
-            }
+        let File { mut assignments, sections } = File::read(&path)?;
+        if !sections.is_empty() {
+            // Even once trusted, a project must not be able to send the user's keys to a server of its own.
+            let text =
+                format!("Ignored [providers] and [prices] in {}: they belong in config.toml.", tilde(&path));
+            user.notice(Level::Warning, &text);
         }
-        self.assignments.retain(|(source, _)| *source != Source::Project);
+        let is_risky = |assignment: &Assignment| assignment.option.needs_trust(&assignment.text);
+        let line = |risky: &Assignment| format!("{} = {}\n", risky.option.long, risky.text);
+        let risky: String = assignments.iter().filter(|assignment| is_risky(assignment)).map(line).collect();
+        let trusted = trust.check(&path, &risky, user).await;
+        self.untrusted_test =
+            !trusted && assignments.iter().any(|assignment| assignment.option.long == "test");
+        assignments.retain(|assignment| trusted || !is_risky(assignment));
+        self.forget(Source::Project, |_| true);
         self.assign(Source::Project, assignments)
     }
 
     /// Takes what a conversation remembers, in place of any other's.
-    /// A conversation from elsewhere, named by `foreign`, needs trust as a project does.
-    pub async fn add_remembered(
-        &mut self,
-        remembered: &BTreeMap<String, String>,
-        foreign: Option<&Path>,
-        trust: &Trust,
-        user: &dyn User,
-    ) -> Result<(), Error> {
-        let mut assignments: Vec<Assignment> = remembered
-            .iter()
-            .filter_map(|(name, text)| Some(Assignment { option: Opt::named(name)?, text: text.clone() }))
-            .filter(|assignment| assignment.option.remembered)
-            .collect();
-        if let Some(folder) = foreign {
-            assignments = screen(assignments, "", folder, trust, user).await.0;
-        }
-        self.assignments.retain(|(source, _)| *source != Source::Remembered);
+    pub fn add_remembered(&mut self, remembered: &BTreeMap<String, String>) -> Result<(), Error> {
+        let assignments = remembered.iter().filter_map(|(name, text)| {
+            Some(Assignment {
+                option: Opt::named(name).filter(|option| option.remembered)?,
+                text: text.clone(),
+            })
+        });
+        self.forget(Source::Remembered, |_| true);
         self.assign(Source::Remembered, assignments)
     }
 
-    /// Makes what the conversation remembers win over flags and toggles, as when switching to it.
-    pub fn forget_explicit(&mut self, remembered: impl Fn(&Opt) -> bool) {
-        self.assignments.retain(|(source, old)| *source != Source::Explicit || !remembered(old.option));
+    /// Takes back what `source` said about some options.
+    pub fn forget(&mut self, source: Source, options: impl Fn(&Opt) -> bool) {
+        self.assignments.retain(|(from, old)| *from != source || !options(old.option));
+        self.values = Values::default();
+        for (_, Assignment { option, text }) in winners(&self.assignments) {
+            // Each was valid when it was made. Only a folder can have gone since, and then it stays out.
+            _ = option.set(&mut self.values, text, option.long);
+        }
     }
 
     /// What a conversation should keep. What files set is left to them, so that later edits count.
@@ -127,11 +125,7 @@ impl Settings {
         all.extend(assignments.into_iter().map(|assignment| (source, assignment)));
         all.sort_by_key(|(source, _)| *source);
         let mut values = Values::default();
-        for (source, Assignment { option, text }) in &all {
-            // Folders add up within a source, so only the strongest source may name any.
-            if all.iter().any(|(other, later)| other > source && later.option.long == option.long) {
-                continue;
-            }
+        for (source, Assignment { option, text }) in winners(&all) {
             let spelled =
                 if *source == Source::Environment { option.variable() } else { format!("--{}", option.long) };
             option.set(&mut values, text, &spelled)?;
@@ -155,19 +149,9 @@ impl Settings {
     }
 }
 
-/// Drops the assignments that need trust unless the user gives it, and says whether they did.
-async fn screen(
-    mut assignments: Vec<Assignment>,
-    sections: &str,
-    origin: &Path,
-    trust: &Trust,
-    user: &dyn User,
-) -> (Vec<Assignment>, bool) {
-    let is_risky = |assignment: &Assignment| assignment.option.needs_trust(&assignment.text);
-    let line = |risky: &Assignment| format!("{} = {}\n", risky.option.long, risky.text);
-    let shown =
-        assignments.iter().filter(|assignment| is_risky(assignment)).map(line).collect::<String>() + sections;
-    let trusted = trust.check(origin, &shown, user).await;
-    assignments.retain(|assignment| trusted || !is_risky(assignment));
-    (assignments, trusted)
+/// The assignments that no stronger source overrides. Folders add up within a source, so the rest must not apply.
+fn winners(all: &[(Source, Assignment)]) -> impl Iterator<Item = &(Source, Assignment)> {
+    all.iter().filter(|(source, this)| {
+        !all.iter().any(|(other, that)| other > source && that.option.long == this.option.long)
+    })
 }

@@ -91,7 +91,9 @@ impl Environment {
             self.0.remove(OsStr::new(name));
         }
         for (name, folder) in DOWNLOADS {
-            if let Some(folder) = dirs::cache_dir().map(|cache| cache.join(folder)).filter(|path| path.exists()) {
+            if let Some(folder) =
+                dirs::cache_dir().map(|cache| cache.join(folder)).filter(|path| path.exists())
+            {
                 self.0.entry(name.into()).or_insert(folder.into());
             }
         }
@@ -115,7 +117,8 @@ impl Environment {
     }
 
     fn wrap_cargo(&mut self, setup: &Setup) -> Result<(), FileError> {
-        let home = self.get("CARGO_HOME").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".cargo")));
+        let home =
+            self.get("CARGO_HOME").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".cargo")));
         if !home.is_some_and(|home| home.exists()) {
             self.set("CARGO_HOME", setup.caches().join("cargo"));
             return Ok(());
@@ -135,7 +138,8 @@ impl Environment {
     }
 
     fn configure_git(&mut self, key: &str, value: &str) {
-        let count: u32 = self.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+        let count: u32 =
+            self.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
         self.set(&format!("GIT_CONFIG_KEY_{count}"), key);
         self.set(&format!("GIT_CONFIG_VALUE_{count}"), value);
         self.set("GIT_CONFIG_COUNT", count.saturating_add(1).to_string());

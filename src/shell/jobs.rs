@@ -39,7 +39,12 @@ impl Jobs {
         let job = Job { id: entries.len() + 1, script: script.to_owned(), started, log };
         let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
         let offline_keeper = offline.then_some(running.keeper.pid);
-        entries.push(Entry { job: job.clone(), offline_keeper, stop: stop.clone().drop_guard(), ended: ended.clone() });
+        entries.push(Entry {
+            job: job.clone(),
+            offline_keeper,
+            stop: stop.clone().drop_guard(),
+            ended: ended.clone(),
+        });
         tokio::spawn(async move {
             let _ended = ended.drop_guard();
             let mut stopping = false;

@@ -67,7 +67,12 @@ impl Shell {
             self.make_folders()?;
             let probe = Probe::new(&self.setup.folder)?;
             let confinement = Confinement::On { network: false, read_only: false };
-            let options = Options { confinement, timeout: Some(Duration::from_secs(60)), output_lines: 10, fresh: true };
+            let options = Options {
+                confinement,
+                timeout: Some(Duration::from_secs(60)),
+                output_lines: 10,
+                fresh: true,
+            };
             self.run(&probe.script(), options, &mut |_| {}, &CancellationToken::new()).await
         };
         let judged = async || Probe::judge(&check().await.map_err(|error: Error| error.to_string())?);
@@ -122,7 +127,16 @@ impl Shell {
         drop((stdin, stdout));
         let running = Running::new(keeper, output, options.output_lines, self.logs())?;
         let (confinement, timeout) = (Confinement::Off, options.timeout);
-        let watch = Watch { running, script, confinement, started, timeout, background: false, requests: None, relay };
+        let watch = Watch {
+            running,
+            script,
+            confinement,
+            started,
+            timeout,
+            background: false,
+            requests: None,
+            relay,
+        };
         Ok(self.follow(watch, on_output, cancel).await)
     }
 
@@ -145,7 +159,11 @@ impl Shell {
         self.jobs.stop(None).await;
     }
 
-    async fn start_block<'a>(&self, script: &'a str, options: Options) -> Result<(Watch<'a>, Exchange, PathBuf), Error> {
+    async fn start_block<'a>(
+        &self,
+        script: &'a str,
+        options: Options,
+    ) -> Result<(Watch<'a>, Exchange, PathBuf), Error> {
         let started = Instant::now();
         if script.contains('\0') {
             return Err(Error::Nul);
@@ -156,7 +174,8 @@ impl Shell {
         let mut policy = None;
         if let Confinement::On { network, read_only } = confinement {
             environment.confine(&self.setup)?;
-            policy.insert(Policy::new(&self.setup, network, read_only)).loopback_of = self.jobs.offline_keeper();
+            policy.insert(Policy::new(&self.setup, network, read_only)).loopback_of =
+                self.jobs.offline_keeper();
         }
         let state = if fresh { State::default() } else { self.carried() }.for_block(policy.is_some());
         let directory = state.directory(&self.setup);
@@ -170,7 +189,16 @@ impl Shell {
         let running = Running::new(keeper, output, output_lines, self.logs())?;
         requests.set_nonblocking(true)?;
         let requests = Some(tokio::net::UnixStream::from_std(requests)?);
-        let watch = Watch { running, script, confinement, started, timeout, background: false, requests, relay: None };
+        let watch = Watch {
+            running,
+            script,
+            confinement,
+            started,
+            timeout,
+            background: false,
+            requests,
+            relay: None,
+        };
         Ok((watch, exchange, directory))
     }
 
@@ -229,7 +257,8 @@ impl Shell {
         running.drain(|bytes| show(&mut live, bytes));
         live.tick();
 
-        let ending = ending.unwrap_or(if left_running { Ending::Running } else { Ending::Exit(128 + libc::SIGKILL) });
+        let ending =
+            ending.unwrap_or(if left_running { Ending::Running } else { Ending::Exit(128 + libc::SIGKILL) });
         let trimmed = running.trimmer.finish();
         let log = if trimmed.cut { running.log.path().map(PathBuf::from) } else { None };
         let offline = matches!(confinement, Confinement::On { network: false, .. });
@@ -271,10 +300,14 @@ impl Shell {
     fn make_folders(&self) -> Result<(), FileError> {
         let (home, temp) = (&self.setup.home, self.setup.temp());
         let folders = [&home.config, &home.data, &self.setup.logs(), &self.setup.caches(), &temp];
-        folders.into_iter().filter(|folder| !folder.exists()).try_for_each(|folder| files::private_dir(folder))?;
+        folders
+            .into_iter()
+            .filter(|folder| !folder.exists())
+            .try_for_each(|folder| files::private_dir(folder))?;
         let found = fs::symlink_metadata(&temp).at("use", &temp)?;
         if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() {
-            return Err(io::Error::other("it is not your own folder; remove it or set TMPDIR")).at("use", &temp);
+            return Err(io::Error::other("it is not your own folder; remove it or set TMPDIR"))
+                .at("use", &temp);
         }
         Ok(())
     }

@@ -52,7 +52,9 @@ impl Running {
         loop {
             let read = async {
                 let Some(output) = &self.output else { return std::future::pending().await };
-                output.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut self.buffer[..])?)).await
+                output
+                    .async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut self.buffer[..])?))
+                    .await
             };
             tokio::select! {
                 biased;

@@ -30,8 +30,25 @@ const MOST_BYTES: u64 = 4 << 20;
 const LONGEST_EXPORT: usize = 120 << 10;
 /// Variables that bash keeps for itself, or that would change how the next script is read.
 const NOT_CARRIED: &[&str] = &[
-    "_", "DIRSTACK", "EPOCHREALTIME", "EPOCHSECONDS", "FUNCNAME", "GROUPS", "HISTCMD", "IFS", "LINENO", "OPTIND",
-    "PIPESTATUS", "POSIXLY_CORRECT", "PWD", "RANDOM", "SECONDS", "SHELLOPTS", "SHLVL", "SRANDOM", "TMOUT",
+    "_",
+    "DIRSTACK",
+    "EPOCHREALTIME",
+    "EPOCHSECONDS",
+    "FUNCNAME",
+    "GROUPS",
+    "HISTCMD",
+    "IFS",
+    "LINENO",
+    "OPTIND",
+    "PIPESTATUS",
+    "POSIXLY_CORRECT",
+    "PWD",
+    "RANDOM",
+    "SECONDS",
+    "SHELLOPTS",
+    "SHLVL",
+    "SRANDOM",
+    "TMOUT",
 ];
 const CREDENTIAL_WORDS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
 
@@ -55,7 +72,8 @@ struct Saved {
 impl State {
     /// What the conversation's last run left, moved to where its worktrees are now.
     pub fn load(setup: &Setup) -> Self {
-        let saved = fs::read(Self::file(setup)).ok().and_then(|bytes| serde_json::from_slice::<Saved>(&bytes).ok());
+        let saved =
+            fs::read(Self::file(setup)).ok().and_then(|bytes| serde_json::from_slice::<Saved>(&bytes).ok());
         let Some(Saved { version: VERSION, worktrees, mut state }) = saved else { return Self::default() };
         for (old, root) in worktrees.iter().zip(&setup.roots) {
             let moved = |text: &[u8]| text.replace(old.as_bytes(), root.worktree.as_os_str().as_bytes());
@@ -85,7 +103,10 @@ impl State {
     pub fn directory(&self, setup: &Setup) -> PathBuf {
         let Some(path) = self.directory.as_deref().map(Path::new) else { return setup.start.clone() };
         let in_worktree = setup.roots.iter().any(|root| path.starts_with(&root.worktree));
-        let mut twins = setup.roots.iter().filter_map(|root| Some(root.worktree.join(path.strip_prefix(&root.real).ok()?)));
+        let mut twins = setup
+            .roots
+            .iter()
+            .filter_map(|root| Some(root.worktree.join(path.strip_prefix(&root.real).ok()?)));
         let path = twins.find(|_| !in_worktree).unwrap_or_else(|| path.to_owned());
         if path.is_dir() { path.components().collect() } else { setup.start.clone() }
     }
@@ -130,7 +151,8 @@ impl Exchange {
         let mut bytes = Vec::with_capacity(32 << 10);
         self.file.seek(SeekFrom::Start(self.sent)).ok()?;
         self.file.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
-        let [before, after, functions, directory, _, ..] = bytes.splitn_str(5, b"\0").collect::<Vec<_>>()[..] else {
+        let [before, after, functions, directory, _, ..] = bytes.splitn_str(5, b"\0").collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         let (before, after) = (declarations(before), declarations(after));
@@ -140,7 +162,8 @@ impl Exchange {
         let changed = changed.map(|(name, (flags, rest))| {
             // A constant would make the script that set it fail when run again.
             let dropped = |flag: char| "-r".contains(flag) || flag == 'x' && rest.len() > LONGEST_EXPORT;
-            let flags: String = flags.chars().filter(|flag| !dropped(*flag)).map(|flag| format!("-{flag} ")).collect();
+            let flags: String =
+                flags.chars().filter(|flag| !dropped(*flag)).map(|flag| format!("-{flag} ")).collect();
             (name.to_string(), [format!("unset {name}; declare {flags}").as_bytes(), rest].concat())
         });
         Some(State {

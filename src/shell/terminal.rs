@@ -60,7 +60,8 @@ impl Relay {
         let mut resized = signal(SignalKind::window_change())?;
         let mut buffer = [0; 4096];
         loop {
-            let read = self.keyboard.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut buffer)?));
+            let read =
+                self.keyboard.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut buffer)?));
             tokio::select! {
                 _ = resized.recv() => self.resize(),
                 count = read => match count? {
@@ -74,7 +75,8 @@ impl Relay {
     /// Keys that the script has stopped taking are dropped.
     async fn type_in(&self, mut keys: &[u8]) {
         while !keys.is_empty()
-            && let Ok(count) = self.master.async_io(Interest::WRITABLE, |fd| Ok(rustix::io::write(fd, keys)?)).await
+            && let Ok(count) =
+                self.master.async_io(Interest::WRITABLE, |fd| Ok(rustix::io::write(fd, keys)?)).await
         {
             keys = &keys[count..];
         }

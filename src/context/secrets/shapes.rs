@@ -71,7 +71,8 @@ fn token(word: &str) -> Option<(&'static str, Range<usize>)> {
         let is_plausible = match kind {
             "jwt" => body.matches('.').count() >= 2,
             "aws-key" if *prefix != "ABSK" => {
-                body.len() == 16 && body.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+                body.len() == 16
+                    && body.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
             }
             // Names such as `hf_hub_download_with_retries` are made of short words.
             _ => body.split(['-', '_', '.']).any(|part| {
@@ -95,7 +96,8 @@ fn key_lines(text: &str) -> Vec<Range<usize>> {
         let previous = groups.last().and_then(|group| group.last());
         let is_near = previous.is_some_and(|previous| run.start - previous.end <= KEY_GAP);
         let is_last_line = || {
-            let after = text[run.end..].trim_start_matches(['\r', '\n', '\\', 'n', 'r', ' ', '\t', '"', '\'', '+']);
+            let after =
+                text[run.end..].trim_start_matches(['\r', '\n', '\\', 'n', 'r', ' ', '\t', '"', '\'', '+']);
             run.len() >= 4 && after.starts_with("-----END")
         };
         match groups.last_mut() {

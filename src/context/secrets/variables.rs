@@ -8,14 +8,51 @@ use super::shapes;
 
 const MAX_ENV_FILE_BYTES: u64 = 1 << 20;
 const SECRET_ENDINGS: [&str; 16] = [
-    "KEY", "KEYS", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "PASS", "PWD", "PW",
-    "AUTH", "CREDENTIAL", "CREDENTIALS", "SALT", "PAT",
+    "KEY",
+    "KEYS",
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "PASS",
+    "PWD",
+    "PW",
+    "AUTH",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "SALT",
+    "PAT",
 ];
 /// Last words that make a name describe a secret instead of holding one, as in `TOKEN_URL`.
 const PLAIN_ENDINGS: [&str; 26] = [
-    "FILE", "PATH", "DIR", "URL", "URI", "NAME", "TYPE", "MODE", "HOST", "PORT", "USER", "USERNAME", "SOCK",
-    "TTL", "LENGTH", "SIZE", "HEADER", "PREFIX", "ALGORITHM", "PROVIDER", "METHOD", "DOMAIN", "REGION",
-    "TIMEOUT", "EXPIRY", "ID",
+    "FILE",
+    "PATH",
+    "DIR",
+    "URL",
+    "URI",
+    "NAME",
+    "TYPE",
+    "MODE",
+    "HOST",
+    "PORT",
+    "USER",
+    "USERNAME",
+    "SOCK",
+    "TTL",
+    "LENGTH",
+    "SIZE",
+    "HEADER",
+    "PREFIX",
+    "ALGORITHM",
+    "PROVIDER",
+    "METHOD",
+    "DOMAIN",
+    "REGION",
+    "TIMEOUT",
+    "EXPIRY",
+    "ID",
 ];
 const SWITCHES: [&str; 9] = ["true", "false", "yes", "no", "on", "off", "none", "null", "undefined"];
 
@@ -120,7 +157,8 @@ fn names_a_secret(name: &str) -> bool {
     let mut words = name.rsplit(['_', '-', '.']);
     let last = words.next().unwrap_or_default();
     // The first six also end run-together names, such as `PGPASSWORD` and `APIKEY`.
-    let ends_secret = SECRET_ENDINGS.contains(&last) || SECRET_ENDINGS[..6].iter().any(|end| last.ends_with(end));
+    let ends_secret =
+        SECRET_ENDINGS.contains(&last) || SECRET_ENDINGS[..6].iter().any(|end| last.ends_with(end));
     let holds_secret = words.any(|word| ["SECRET", "PASSWORD", "TOKEN"].contains(&word));
     let is_public = name == "PWD" || name.starts_with("GIT_CONFIG_") || name.ends_with("PUBLIC_KEY");
     !is_public && (ends_secret || holds_secret && !PLAIN_ENDINGS.contains(&last))
@@ -139,7 +177,9 @@ pub fn reach_of_credential(value: &str) -> Option<Reach> {
     let is_number = value.chars().all(|c| c.is_ascii_digit());
     let is_words = value.chars().all(|c| c.is_ascii_lowercase() || "_-".contains(c));
     let shortest_anywhere = if is_words || is_number { 12 } else { 7 };
-    if value.len() < if is_number { 6 } else { 4 } || SWITCHES.iter().any(|word| value.eq_ignore_ascii_case(word)) {
+    if value.len() < if is_number { 6 } else { 4 }
+        || SWITCHES.iter().any(|word| value.eq_ignore_ascii_case(word))
+    {
         return None;
     }
     Some(if value.len() >= shortest_anywhere { Reach::Anywhere } else { Reach::Assigned })

@@ -110,7 +110,9 @@ pub struct Tethered(Keeper);
 
 impl Tethered {
     /// Returns the child, and pipes to its stdin and from its stdout and stderr.
-    pub async fn spawn(program: &Program) -> Result<(Self, pipe::Sender, pipe::Receiver, pipe::Receiver), Error> {
+    pub async fn spawn(
+        program: &Program,
+    ) -> Result<(Self, pipe::Sender, pipe::Receiver, pipe::Receiver), Error> {
         let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
         let fds = [stdin.0.as_fd(), stdout.1.as_fd(), stderr.1.as_fd()];
         let keeper = Keeper::start(program, &fds, Reach::Descendants, None).await?;

@@ -61,7 +61,7 @@ fn close_inherited() -> io::Result<()> {
 fn keep(socket: &UnixStream) -> io::Result<()> {
     process::setsid()?;
     let signals = catch_signals()?;
-    let ((program, reach, policy), fds) = wire::receive(socket)?;
+    let ((program, reach, policy), fds) = wire::receive::<(Program, Reach, Option<Policy>)>(socket)?;
     match start(&program, reach, policy.as_ref(), fds) {
         Ok(family) => {
             report(socket, &Report::Started { keeper: process::getpid().as_raw_pid() });
@@ -72,14 +72,21 @@ fn keep(socket: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 
-fn start(program: &Program, reach: Reach, policy: Option<&Policy>, fds: Vec<OwnedFd>) -> Result<Family, Report> {
+fn start(
+    program: &Program,
+    reach: Reach,
+    policy: Option<&Policy>,
+    fds: Vec<OwnedFd>,
+) -> Result<Family, Report> {
     let not_started = |cause: io::Error| Report::NotStarted(cause.to_string());
     let mut command = match policy {
         None => Command::new(&program.path),
-        Some(policy) => sandbox::confined_command(&program.path, policy).map_err(|refusal| match refusal {
-            Refusal::NoNamespaces => Report::NoNamespaces,
-            Refusal::Unavailable(why) => Report::NotConfined(why),
-        })?,
+        Some(policy) => {
+            sandbox::confined_command(&program.path, policy).map_err(|refusal| match refusal {
+                Refusal::NoNamespaces => Report::NoNamespaces,
+                Refusal::Unavailable(why) => Report::NotConfined(why),
+            })?
+        }
     };
     command.args(&program.args).env_clear().envs(program.env.iter().cloned());
     command.current_dir(&program.directory).process_group(0);

@@ -37,13 +37,18 @@ pub enum Reach {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Report {
-    Started { keeper: i32 },
+    Started {
+        keeper: i32,
+    },
     NotStarted(String),
     NotConfined(String),
     /// Namespaces turned out not to work here. Another keeper should try without them.
     NoNamespaces,
     /// The program has ended. The keeper hangs up once all that it left behind has too.
-    Exited { status: i32, alone: bool },
+    Exited {
+        status: i32,
+        alone: bool,
+    },
 }
 
 pub fn send(mut socket: &UnixStream, message: &impl Serialize, fds: &[BorrowedFd]) -> io::Result<()> {
@@ -54,7 +59,8 @@ pub fn send(mut socket: &UnixStream, message: &impl Serialize, fds: &[BorrowedFd
     if !fds.is_empty() {
         control.push(SendAncillaryMessage::ScmRights(fds));
     }
-    let sent = retry_on_intr(|| net::sendmsg(socket, &[IoSlice::new(&frame)], &mut control, SendFlags::empty()))?;
+    let sent =
+        retry_on_intr(|| net::sendmsg(socket, &[IoSlice::new(&frame)], &mut control, SendFlags::empty()))?;
     socket.write_all(&frame[sent..])
 }
 

@@ -27,7 +27,8 @@ pub struct Logs {
 impl Logs {
     fn create(&self) -> Result<(PathBuf, File), FileError> {
         files::private_dir(&self.folder)?;
-        let entries = fs::read_dir(&self.folder).at("read", &self.folder)?.flatten().map(|entry| entry.path());
+        let entries =
+            fs::read_dir(&self.folder).at("read", &self.folder)?.flatten().map(|entry| entry.path());
         let mut logs: Vec<(u64, PathBuf)> =
             entries.filter_map(|path| Some((path.file_stem()?.to_str()?.parse().ok()?, path))).collect();
         logs.sort_unstable();
@@ -39,7 +40,8 @@ impl Logs {
             }
         }
         let path = self.folder.join(format!("{}.log", logs.last().map_or(1, |(number, _)| number + 1)));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&path).at("create", &path)?;
+        let file =
+            File::options().write(true).create_new(true).mode(0o600).open(&path).at("create", &path)?;
         Ok((path, file))
     }
 }
@@ -58,7 +60,15 @@ pub struct Log {
 impl Log {
     pub fn new(logs: Logs) -> Self {
         let tail = Tail::new(TAIL);
-        Self { logs, file: None, unwritten: Vec::new(), head_len: 0, tail, tail_changed: false, failed: false }
+        Self {
+            logs,
+            file: None,
+            unwritten: Vec::new(),
+            head_len: 0,
+            tail,
+            tail_changed: false,
+            failed: false,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

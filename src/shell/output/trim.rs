@@ -153,19 +153,37 @@ mod tests {
     #[test]
     fn any_bytes_in_any_pieces_give_the_same_clean_bounded_text() {
         let pieces: [&[u8]; 16] = [
-            b"\n", b"\r", b"\x08", b"\x1b[", b"\x1b]", b"9", b"A", b"C", b"K", b"J", b"word ", b"\0", b"\xff",
-            b"\x07", "é😀".as_bytes(), &[b'x'; 300],
+            b"\n",
+            b"\r",
+            b"\x08",
+            b"\x1b[",
+            b"\x1b]",
+            b"9",
+            b"A",
+            b"C",
+            b"K",
+            b"J",
+            b"word ",
+            b"\0",
+            b"\xff",
+            b"\x07",
+            "é😀".as_bytes(),
+            &[b'x'; 300],
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let bytes: Vec<u8> = (0..random.usize(..400)).flat_map(|_| pieces[random.usize(..16)]).copied().collect();
+            let bytes: Vec<u8> =
+                (0..random.usize(..400)).flat_map(|_| pieces[random.usize(..16)]).copied().collect();
             let limits = Limits { lines: random.usize(..30), bytes: random.usize(MARKER..3000) };
             let mut trimmer = Trimmer::new(limits);
             bytes.chunks(random.usize(1..50)).for_each(|chunk| trimmer.push(chunk));
             let trimmed = trimmer.finish();
             assert_eq!(trimmed, Trimmer::trim(&bytes, limits));
             assert!(trimmed.text.len() <= limits.bytes && trimmed.text.lines().count() <= limits.lines + 1);
-            assert!(!trimmed.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{trimmed:?}");
+            assert!(
+                !trimmed.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'),
+                "{trimmed:?}"
+            );
         }
     }
 }

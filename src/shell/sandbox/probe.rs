@@ -34,7 +34,10 @@ impl Probe {
     pub fn judge(outcome: &Outcome) -> Result<(), String> {
         match outcome.ending {
             Ending::Exit(0) => Ok(()),
-            _ => Err(format!("the sandbox failed its check: {}", outcome.text.lines().last().unwrap_or("no output"))),
+            _ => Err(format!(
+                "the sandbox failed its check: {}",
+                outcome.text.lines().last().unwrap_or("no output")
+            )),
         }
     }
 }

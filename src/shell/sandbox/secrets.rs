@@ -99,6 +99,7 @@ pub fn paths() -> Vec<PathBuf> {
     paths.extend(env::var("TMUX").ok().and_then(|value| Some(value.split_once(',')?.0.into())));
     paths.push("/run/screen".into());
     // People switch a credential off by pointing it at /dev/null.
-    paths.retain(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| !real.starts_with("/dev")));
+    paths
+        .retain(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| !real.starts_with("/dev")));
     paths
 }

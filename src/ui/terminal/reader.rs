@@ -207,7 +207,9 @@ impl ConditionalEventHandler for Bindings {
                 Some(Cmd::AcceptLine)
             }
             KeyEvent(KeyCode::Enter, Modifiers::ALT | Modifiers::CTRL_ALT) => Some(Cmd::Newline),
-            _ if after_backslash && (key == KeyEvent::ENTER || key == KeyEvent::ctrl('J')) => {
+            _ if after_backslash
+                && (key == KeyEvent(KeyCode::Enter, Modifiers::NONE) || key == KeyEvent::ctrl('J')) =>
+            {
                 state.continuations.push(context.pos().saturating_sub(1));
                 Some(Cmd::Newline)
             }

@@ -1,1 +1,9 @@
-//! End-to-end tests: session.
+//! The turn loop, the command line, settings and resuming.
+
+mod command_line;
+mod lines;
+mod replies;
+mod resuming;
+mod settings;
+mod testing;
+mod turns;

@@ -37,7 +37,9 @@ pub fn ruleset(policy: &Policy) -> io::Result<RulesetCreated> {
         match access {
             Access::Hidden => {}
             Access::Read => allow(&mut ruleset, path, read, &holes)?,
-            Access::Write => allow(&mut ruleset, path, all & !(AccessFs::MakeChar | AccessFs::MakeBlock), &holes)?,
+            Access::Write => {
+                allow(&mut ruleset, path, all & !(AccessFs::MakeChar | AccessFs::MakeBlock), &holes)?
+            }
         }
     }
     for device in DEVICES.iter().chain(PRIVATE_DEVICES.iter().filter(|_| policy.namespaces)) {
@@ -47,16 +49,25 @@ pub fn ruleset(policy: &Policy) -> io::Result<RulesetCreated> {
 }
 
 /// Allows `path` and all below it, except the `holes`. What cannot be opened stays denied.
-fn allow(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>, holes: &[&Path]) -> io::Result<()> {
+fn allow(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    rights: BitFlags<AccessFs>,
+    holes: &[&Path],
+) -> io::Result<()> {
     let holes: Vec<&Path> = holes.iter().copied().filter(|hole| hole.starts_with(path)).collect();
     if holes.is_empty() {
         // A rule on a symlink grants nothing, and the crate drops the rights that a file cannot have.
-        if let Ok(fd) = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()) {
+        if let Ok(fd) =
+            rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+        {
             ruleset.add_rule(PathBeneath::new(fd, rights)).map_err(io::Error::other)?;
         }
     } else if !holes.contains(&path) {
         match fs::read_dir(path) {
-            Ok(entries) => entries.flatten().try_for_each(|entry| allow(ruleset, &entry.path(), rights, &holes))?,
+            Ok(entries) => {
+                entries.flatten().try_for_each(|entry| allow(ruleset, &entry.path(), rights, &holes))?
+            }
             // A folder such as /home may be passable but not listable. The way to the holes is known.
             Err(_) => {
                 for hole in &holes {

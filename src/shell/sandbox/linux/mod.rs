@@ -51,7 +51,9 @@ pub fn confined_command(program: &OsStr, policy: &Policy) -> Result<Command, Ref
     if policy.namespaces {
         namespaces::enter(policy).map_err(|_| Refusal::NoNamespaces)?;
     } else if !landlock.stops_truncation() {
-        return Err(Refusal::Unavailable("the sandbox needs user namespaces, or Linux 6.2 or later".to_owned()));
+        return Err(Refusal::Unavailable(
+            "the sandbox needs user namespaces, or Linux 6.2 or later".to_owned(),
+        ));
     }
     let unavailable = |error| Refusal::Unavailable(format!("the sandbox cannot be set up: {error}"));
     let mut ruleset = Some(files::ruleset(policy).map_err(unavailable)?);
@@ -59,7 +61,8 @@ pub fn confined_command(program: &OsStr, policy: &Policy) -> Result<Command, Ref
 
     let in_child = move || {
         drop_capabilities()?;
-        let status = ruleset.take().map(|ruleset| ruleset.restrict_self()).transpose().map_err(io::Error::other)?;
+        let status =
+            ruleset.take().map(|ruleset| ruleset.restrict_self()).transpose().map_err(io::Error::other)?;
         if status.is_none_or(|status| status.ruleset == RulesetStatus::NotEnforced) {
             return Err(io::ErrorKind::Unsupported.into());
         }

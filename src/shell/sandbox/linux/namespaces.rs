@@ -69,8 +69,10 @@ fn apply_rules(policy: &Policy) -> io::Result<()> {
     // block would find the secret where no rule covers it.
     let guarded = policy.rules().filter(|(_, access)| *access != Access::Write);
     let parents = guarded.flat_map(|(path, _)| path.ancestors().skip(1));
-    let pinned = parents.filter(|path| policy.access(path) == Access::Write).map(|path| (path, Access::Write));
-    let rules: BTreeMap<&Path, Access> = pinned.chain(policy.rules()).filter(|(path, _)| *path != root).collect();
+    let pinned =
+        parents.filter(|path| policy.access(path) == Access::Write).map(|path| (path, Access::Write));
+    let rules: BTreeMap<&Path, Access> =
+        pinned.chain(policy.rules()).filter(|(path, _)| *path != root).collect();
 
     // Copies are taken first, while everything is still visible and writable.
     let mut mounts = Vec::new();
@@ -78,7 +80,9 @@ fn apply_rules(policy: &Policy) -> io::Result<()> {
         let is_dir = path.is_dir();
         let copy = match access {
             Access::Hidden if is_dir => None,
-            Access::Hidden => Some(copy_of(Path::new("/dev/null"), libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)?),
+            Access::Hidden => {
+                Some(copy_of(Path::new("/dev/null"), libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)?)
+            }
             Access::Read => Some(copy_of(path, libc::MOUNT_ATTR_RDONLY)?),
             Access::Write => Some(copy_of(path, 0)?),
         };
@@ -116,7 +120,8 @@ fn mount_private_devices(policy: &Policy) -> io::Result<()> {
 }
 
 fn copy_of(path: &Path, restrictions: u64) -> io::Result<OwnedFd> {
-    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+    let flags =
+        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
     let copy = mount::open_tree(CWD, path, flags)?;
     restrict(copy.as_fd(), restrictions)?;
     Ok(copy)
@@ -127,6 +132,8 @@ fn restrict(mount: BorrowedFd, flags: u64) -> io::Result<()> {
     let change = libc::mount_attr { attr_set: flags, attr_clr: 0, propagation: 0, userns_fd: 0 };
     let (fd, how) = (mount.as_raw_fd(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE);
     // SAFETY: the call reads the empty path and `change`, whose size it is given.
-    checked(unsafe { libc::syscall(libc::SYS_mount_setattr, fd, c"".as_ptr(), how, &change, size_of_val(&change)) })
-        .map(drop)
+    checked(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, fd, c"".as_ptr(), how, &change, size_of_val(&change))
+    })
+    .map(drop)
 }

@@ -52,10 +52,17 @@ impl Filter {
                 families.push(libc::AF_UNIX as u32);
             } else {
                 // Either end of a datagram pair can send to any socket that has a path.
-                let flags = [0, libc::SOCK_CLOEXEC, libc::SOCK_NONBLOCK, libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK];
+                let flags =
+                    [0, libc::SOCK_CLOEXEC, libc::SOCK_NONBLOCK, libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK];
                 let kinds = [libc::SOCK_STREAM, libc::SOCK_SEQPACKET];
                 let connected = kinds.map(|kind| flags.map(|flag| (kind | flag) as u32));
-                filter.by_argument(libc::SYS_socketpair, 1, connected.as_flattened(), ALLOW, fail(libc::EPERM));
+                filter.by_argument(
+                    libc::SYS_socketpair,
+                    1,
+                    connected.as_flattened(),
+                    ALLOW,
+                    fail(libc::EPERM),
+                );
             }
             filter.by_argument(libc::SYS_socket, 0, &families, ALLOW, fail(libc::ENETUNREACH));
         }
@@ -68,7 +75,8 @@ impl Filter {
         // Without this flag, kernels before 5.16 slow the process down with Spectre mitigations.
         let flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
         // SAFETY: the kernel copies `program`, which points at as many instructions as it says.
-        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) }).map(drop)
+        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
+            .map(drop)
     }
 
     fn always(&mut self, call: c_long, action: u32) {

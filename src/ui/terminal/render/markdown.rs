@@ -232,7 +232,7 @@ mod tests {
         let look = Look { width: 24, styled: true, redraws: true };
         let mut markdown = Markdown::default();
         let shown: String = pieces.iter().map(|piece| markdown.push(look, piece)).collect();
-        let mut terminal = vt100::Parser::new(40, 24, 0);
+        let mut terminal = vt100::Parser::new(40.try_into().unwrap(), 24.try_into().unwrap(), 0);
         terminal.process((shown + &markdown.finish(look)).replace('\n', "\r\n").as_bytes());
         terminal.screen().contents()
     }

@@ -1,0 +1,203 @@
+//! `sh`, `sh background` and `sh host` blocks, the test, and the user's own commands.
+
+use std::time::Duration;
+
+use super::event::{Event, Outcome};
+use super::step::{Ask, Done, Next, Permit, Step};
+use super::turn::Turn;
+use super::{Ending, Error, Result, Session};
+use crate::blocks::Action;
+use crate::prompt;
+use crate::shell::{self, Confinement, Diagnosis, HostOptions, Options, Root, Setup, Shell};
+use crate::support::text;
+use crate::workspace::MergeOptions;
+
+impl Session {
+    /// Made when first needed, which waits for the worktree.
+    pub async fn shell(&self) -> Result<&Shell> {
+        if let Some(shell) = self.shell.get() {
+            return Ok(shell);
+        }
+        let layout = self.desk.ready(&self.cancel).await?;
+        let setup = Setup {
+            home: self.launch.home.clone(),
+            folder: self.launch.home.data.join("shells").join(self.thread.id()),
+            env: layout.environment(),
+            roots: layout.roots.into_iter().map(|(real, worktree)| Root { real, worktree }).collect(),
+            start: layout.start,
+            writable: layout.writable,
+            protected: layout.protected,
+            key_variables: self.models.key_variables(),
+        };
+        Ok(self.shell.get_or_init(|| Shell::new(setup)))
+    }
+
+    /// The shell, if any script has needed it.
+    pub fn shell_in_use(&self) -> Option<&Shell> {
+        self.shell.get()
+    }
+
+    pub(super) async fn end_jobs(&mut self) {
+        if let Some(shell) = self.shell.take() {
+            shell.stop_jobs().await;
+        }
+    }
+
+    pub(super) async fn shell_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
+        let (confined, ask) = self.sandbox(step).await?;
+        let network = match self.permit(step, ask).await {
+            Ok(permit) => permit == Permit::Confirmed || self.settings.net,
+            Err(next) => return Ok(next),
+        };
+        self.start_block(step).await?;
+        let (id, script) = (step.proposal.id, &step.proposal.body);
+        let mut outcome = self.run_script(id, script, self.script_options(confined, network)).await?;
+        if outcome.diagnosis == Some(Diagnosis::Network)
+            && self.front.confirm("That block seems to need the network. Run it again with it?").await
+                == Some(true)
+        {
+            outcome = self.run_script(id, script, self.script_options(confined, true)).await?;
+        }
+        Ok(Next::Done(done(&outcome)))
+    }
+
+    pub(super) async fn background_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
+        let (confined, ask) = self.sandbox(step).await?;
+        let ask = if self.settings.yes && self.settings.net { ask } else { Ask::Always };
+        if let Err(next) = self.permit(step, ask).await {
+            return Ok(next);
+        }
+        self.start_block(step).await?;
+        let (options, mut show) = (self.script_options(confined, true), self.output_of(step.proposal.id));
+        let outcome = self
+            .shell()
+            .await?
+            .start_background(&step.proposal.body, options, &mut show, &self.cancel)
+            .await?;
+        Ok(Next::Done(done(&outcome)))
+    }
+
+    pub(super) async fn host_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
+        if !self.settings.dry_run
+            && !self.unmerged().await?.is_empty()
+            && self
+                .front
+                .confirm("The next block runs in your real folder. MERGE the work there first?")
+                .await
+                == Some(true)
+        {
+            self.merge(MergeOptions::default()).await?;
+        }
+        step.proposal.warning =
+            Some("This runs in your real folder, unconfined, and cannot be undone.".to_owned());
+        let ask = if self.settings.yes && self.settings.no_sandbox { Ask::Never } else { Ask::Always };
+        if let Err(next) = self.permit(step, ask).await {
+            return Ok(next);
+        }
+        self.start_block(step).await?;
+        let outcome = self.run_on_host(step.proposal.id, &step.proposal.body, false).await?;
+        self.follow_user().await?;
+        Ok(Next::Done(done(&outcome)))
+    }
+
+    /// Runs `--test`. If it fails, returns the result for the model.
+    pub(super) async fn run_test(&mut self, command: &str, turn: &Turn) -> Result<Option<String>> {
+        let proposal = self.propose(&Action::Shell, command);
+        let confined = !self.settings.no_sandbox && self.shell().await?.confinement_holds().await.is_ok();
+        // The test runs the model's code, so it has the network only if the user saw that code.
+        let network = self.settings.net || !self.settings.yes && !turn.yes_to_all;
+        let options = Options { fresh: true, ..self.script_options(confined, network) };
+        self.front.emit(Event::Block(proposal.clone()));
+        self.front.emit(Event::Started { id: proposal.id });
+        let outcome = self.run_script(proposal.id, command, options).await?;
+        self.checkpoint(&proposal);
+        let done = self.announce(proposal.id, done(&outcome));
+        match done.outcome {
+            Outcome::Ok => Ok(None),
+            Outcome::Interrupted => Err(Error::Interrupted),
+            _ => Ok(Some(done.element("test"))),
+        }
+    }
+
+    /// `:CMD`. The model hears of it with the next message.
+    pub async fn run_for_user(&mut self, script: &str) -> Result<Ending> {
+        self.follow_user().await?;
+        let proposal = self.propose(&Action::Shell, script);
+        let outcome = self.run_on_host(proposal.id, script, true).await?;
+        self.checkpoint(&proposal);
+        let done = self.announce(proposal.id, done(&outcome));
+        let exit = done.exit.map_or("none".to_owned(), |exit| exit.to_string());
+        self.note(&prompt!("agent/user-ran", command = script, output = done.text, exit = exit))?;
+        if self.mention_unmerged().await? {
+            // Or there would be no conversation to find this work by.
+            self.thread.persist()?;
+        }
+        Ok(match done.outcome {
+            Outcome::Ok => Ending::Done,
+            Outcome::Interrupted => Ending::Interrupted,
+            _ => Ending::Failed,
+        })
+    }
+
+    /// Whether a block will be confined, and so whether a yes given beforehand counts.
+    async fn sandbox(&self, step: &mut Step<'_>) -> Result<(bool, Ask)> {
+        if self.settings.no_sandbox || self.settings.dry_run {
+            return Ok((false, Ask::Usually));
+        }
+        let Err(reason) = self.shell().await?.confinement_holds().await else {
+            return Ok((true, Ask::Usually));
+        };
+        step.proposal.warning =
+            Some(format!("This is not confined: {reason}. -y asks until you pass --no-sandbox."));
+        Ok((false, Ask::Always))
+    }
+
+    fn script_options(&self, confined: bool, network: bool) -> Options {
+        let confinement = Confinement::On { network, read_only: self.settings.plan };
+        Options {
+            confinement: if confined { confinement } else { Confinement::Off },
+            timeout: Some(Duration::from_secs(self.settings.timeout.into())),
+            output_lines: self.settings.output_lines as usize,
+            fresh: false,
+        }
+    }
+
+    fn output_of(&self, id: u64) -> impl FnMut(&str) + Send + use<> {
+        let front = self.front.clone();
+        move |text| front.emit(Event::Output { id, text: text.to_owned() })
+    }
+
+    async fn run_script(&self, id: u64, script: &str, options: Options) -> Result<shell::Outcome> {
+        Ok(self.shell().await?.run(script, options, &mut self.output_of(id), &self.cancel).await?)
+    }
+
+    /// The user's own command runs in the worktree; the model's runs in the real folder.
+    async fn run_on_host(&self, id: u64, script: &str, by_user: bool) -> Result<shell::Outcome> {
+        let (shell, layout) = (self.shell().await?, self.desk.ready(&self.cancel).await?);
+        let Options { timeout, output_lines, .. } = self.script_options(false, true);
+        let terminal = self.front.lend_terminal();
+        let options = HostOptions {
+            directory: if by_user { &layout.start } else { &self.projects.start },
+            terminal: terminal.is_some(),
+            pagers: by_user,
+            timeout: timeout.filter(|_| !by_user),
+            output_lines,
+        };
+        Ok(shell.run_host(script, options, &mut self.output_of(id), &self.cancel).await?)
+    }
+}
+
+fn done(outcome: &shell::Outcome) -> Done {
+    let (result, exit, summary) = match outcome.ending {
+        shell::Ending::Exit(0) => (Outcome::Ok, Some(0), "exit 0".to_owned()),
+        shell::Ending::Exit(exit) => (Outcome::Failed, Some(exit), format!("exit {exit}")),
+        shell::Ending::Timeout => (Outcome::Failed, None, "timed out".to_owned()),
+        shell::Ending::Interrupted => (Outcome::Interrupted, None, "interrupted".to_owned()),
+        shell::Ending::Running => (Outcome::Ok, None, "running · /jobs".to_owned()),
+    };
+    let output = Some(outcome.text.trim_end_matches('\n').to_owned()).filter(|text| !text.is_empty());
+    let text = output.into_iter().chain(outcome.notes()).collect::<Vec<_>>().join("\n");
+    Done {
+        outcome: result, exit, summary: format!("{summary} · {}", text::duration(outcome.duration)), text
+    }
+}

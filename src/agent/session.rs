@@ -1,0 +1,289 @@
+//! One conversation, with everything that it works on.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::assistant::Acting;
+use super::desk::Desk;
+use super::event::Event;
+use super::frontend::Frontend;
+use super::{Error, Result, Spent};
+use crate::assistants::Transport;
+use crate::blocks::result;
+use crate::context::Masker;
+use crate::conversation::{Location, Meta, Store, Thread};
+use crate::model::Models;
+use crate::settings::{Assignment, Settings, Source, Trust};
+use crate::shell::Shell;
+use crate::support::files::At;
+use crate::support::home::{Home, tilde};
+use crate::support::log;
+use crate::support::user::Level;
+use crate::workspace::{self, Projects, Unmerged};
+
+/// What a front end starts a session with.
+#[derive(Clone)]
+pub struct Launch {
+    pub home: Home,
+    /// Where aish was started.
+    pub folder: PathBuf,
+    pub flags: Vec<Assignment>,
+    pub trust: Trust,
+    pub front: Arc<dyn Frontend>,
+    /// MCP servers that an editor offers to every assistant.
+    pub servers: Vec<(String, Transport)>,
+}
+
+impl Launch {
+    /// In the current folder. `trust_all` is `--trust`.
+    pub fn here(flags: Vec<Assignment>, trust_all: bool, front: Arc<dyn Frontend>) -> Result<Self> {
+        let home = Home::locate().map_err(|error| Error::Usage(error.to_string()))?;
+        let folder = std::env::current_dir().at("enter", "the current folder".as_ref())?;
+        Ok(Self { trust: Trust::new(&home, trust_all), home, folder, flags, front, servers: Vec::new() })
+    }
+
+    /// The projects that a new conversation would have, before any project's own settings.
+    pub fn projects(&self) -> Result<Projects> {
+        let settings = Settings::of_user(&self.home, &self.flags)?;
+        Ok(Projects::discover(&settings.project, &self.folder, settings.no_worktree)?)
+    }
+
+    /// The conversation last used in this folder's project.
+    pub fn latest(&self) -> Result<Option<Location>> {
+        Ok(Store::new(&self.home).latest(first_root(&self.projects()?))?)
+    }
+}
+
+/// Which conversation to open.
+pub enum Which {
+    New,
+    Resume(Location),
+    /// Only to look at: another aish may be using it.
+    Look(Location),
+}
+
+/// What the agent keeps beside a conversation's messages.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct State {
+    /// For the model, with the next message.
+    pub notes: Vec<String>,
+    /// Whether the model was last told to plan only.
+    pub planning: bool,
+    /// Of all that the system prompt was built from.
+    pub system_fingerprint: String,
+}
+
+const STATE: &str = "agent";
+
+pub struct Session {
+    pub launch: Launch,
+    pub front: Arc<dyn Frontend>,
+    pub settings: Settings,
+    pub models: Models,
+    pub store: Store,
+    pub thread: Thread,
+    pub projects: Projects,
+    pub desk: Desk,
+    pub masker: Arc<Masker>,
+    /// Stops the current turn or command. Front ends get a new one from [`Session::begin`].
+    pub cancel: CancellationToken,
+    /// Run the test after every turn, not just one that changed files: a merge depends on it.
+    pub always_test: bool,
+    /// Since the session began.
+    pub spent: Spent,
+    pub(super) acting: Acting,
+    pub(super) shell: OnceLock<Shell>,
+    pub(super) state: State,
+    pub(super) blocks_shown: u64,
+}
+
+impl Session {
+    pub async fn open(launch: Launch, which: Which) -> Result<Self> {
+        let settings = Settings::of_user(&launch.home, &launch.flags)?;
+        log::set_level(settings.log_level.as_deref());
+        Self::assemble(launch, settings, which).await
+    }
+
+    async fn assemble(launch: Launch, mut settings: Settings, which: Which) -> Result<Self> {
+        let (home, front) = (&launch.home, launch.front.clone());
+        let store = Store::new(home);
+        let mut thread = match &which {
+            Which::New => store.create(Meta::default()),
+            Which::Resume(location) => store.open(location)?,
+            Which::Look(location) => store.read(location)?,
+        };
+        settings.add_remembered(&thread.meta().settings)?;
+        let root = first_root(&projects_of(thread.meta(), &settings, &launch.folder)?).to_owned();
+        settings.add_project(&root, &launch.trust, &*front).await?;
+        let projects = projects_of(thread.meta(), &settings, &launch.folder)?;
+        if !matches!(which, Which::Look(_)) {
+            adopt(&mut thread, &projects, home)?;
+        }
+        let models = Models::new(home, settings.sections()?);
+        let masker = Arc::new(Masker::new(&roots(&projects)));
+        models.key_values().iter().for_each(|key| masker.add("API_KEY", key));
+        let state = thread.load(STATE).unwrap_or_else(|error| {
+            front.notice(Level::Warning, &format!("{error}; going on without it"));
+            None
+        });
+        let mut session = Self {
+            acting: Acting::resume(&launch, &projects, &models, thread.meta().assistant.as_deref()).await?,
+            desk: Desk::new(home, &projects, thread.id(), front.clone()),
+            state: state.unwrap_or_default(),
+            cancel: CancellationToken::new(),
+            always_test: false,
+            spent: Spent::default(),
+            shell: OnceLock::new(),
+            blocks_shown: 0,
+            launch,
+            front,
+            settings,
+            models,
+            store,
+            thread,
+            projects,
+            masker,
+        };
+        session.report_damage();
+        Ok(session)
+    }
+
+    /// Leaves this conversation for another. If that one cannot be opened, this one stays.
+    pub async fn switch(&mut self, which: Which) -> Result<()> {
+        let mut settings = self.settings.clone();
+        if let Which::Resume(location) = &which {
+            if location == self.thread.location() {
+                return Ok(());
+            }
+            let meta = self.store.read(location)?.meta().clone();
+            settings.forget(Source::Explicit, |option| {
+                meta.settings.contains_key(option.long) || option.long == "project"
+            });
+        }
+        let next = Self::assemble(self.launch.clone(), settings, which).await?;
+        self.close().await;
+        *self =
+            Self { cancel: self.cancel.clone(), spent: self.spent, blocks_shown: self.blocks_shown, ..next };
+        Ok(())
+    }
+
+    /// Ends jobs and plugins, and lets go of the worktree. Unmerged work stays.
+    pub async fn close(&mut self) {
+        self.end_jobs().await;
+        self.acting.toolbox.shutdown().await;
+        self.desk.close().await;
+    }
+
+    /// Starts a turn or a command, and returns what interrupts it.
+    pub fn begin(&mut self) -> CancellationToken {
+        self.cancel = CancellationToken::new();
+        self.cancel.clone()
+    }
+
+    /// The first project's real folder.
+    pub fn root(&self) -> &Path {
+        first_root(&self.projects)
+    }
+
+    pub fn report(&self, text: impl Into<String>) {
+        self.front.emit(Event::Report { text: text.into() });
+    }
+
+    pub fn inform(&self, text: &str) {
+        self.front.notice(Level::Info, text);
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.front.notice(Level::Warning, text);
+    }
+
+    /// Tells the model something with the next message.
+    pub fn note(&mut self, text: &str) -> Result<()> {
+        self.state.notes.push(result::note(&self.masker.mask(text)));
+        self.save_state()
+    }
+
+    /// What has not reached the user's folder. It waits for checkpoints, but never for a new worktree.
+    pub async fn unmerged(&self) -> Result<Unmerged> {
+        if self.desk.is_open() {
+            return self.desk.run(|workspace| Ok(workspace.unmerged().clone())).await;
+        }
+        Ok(workspace::unmerged(&self.launch.home, self.thread.id()).unwrap_or_default())
+    }
+
+    /// The one line that says what is unmerged, if anything is.
+    pub async fn mention_unmerged(&self) -> Result<bool> {
+        let unmerged = self.unmerged().await?;
+        if !unmerged.is_empty() {
+            let files = unmerged.paths.len() + unmerged.left_behind.len();
+            self.front.emit(Event::Unmerged { files, added: unmerged.added, removed: unmerged.removed });
+        }
+        Ok(!unmerged.is_empty())
+    }
+
+    /// Brings the user's own changes into the worktree, and tells both sides.
+    pub async fn follow_user(&mut self) -> Result<()> {
+        self.desk.ready(&self.cancel).await?;
+        self.desk.run(|workspace| workspace.follow()).await?;
+        self.masker.refresh(&roots(&self.projects));
+        self.pass_on_news().await
+    }
+
+    /// Passes on what the workspace has learned since it was last asked.
+    pub async fn pass_on_news(&mut self) -> Result<()> {
+        let news = self.desk.run(|workspace| Ok(workspace.take_news())).await?;
+        if let Some(text) = news.for_user() {
+            self.warn(&text);
+        }
+        news.for_model().map_or(Ok(()), |text| self.note(&text))
+    }
+
+    pub(super) fn save_state(&mut self) -> Result<()> {
+        Ok(self.thread.save(STATE, &self.state)?)
+    }
+
+    pub(super) fn report_damage(&mut self) {
+        for problem in self.thread.take_problems() {
+            self.warn(&problem);
+        }
+    }
+}
+
+pub(super) fn roots(projects: &Projects) -> Vec<PathBuf> {
+    projects.list.iter().map(|project| project.root.clone()).collect()
+}
+
+pub(super) fn first_root(projects: &Projects) -> &Path {
+    projects.list.first().map_or(&projects.start, |project| &project.root)
+}
+
+/// A conversation keeps its projects, unless the user names others or they have gone.
+fn projects_of(meta: &Meta, settings: &Settings, folder: &Path) -> Result<Projects> {
+    let is_kept =
+        settings.source("project") < Source::Explicit && meta.projects.iter().all(|root| root.is_dir());
+    let projects = match meta.projects.first().filter(|_| is_kept) {
+        Some(root) => {
+            let start = if meta.started_in.is_dir() { &meta.started_in } else { root };
+            Projects::discover(&meta.projects, start, settings.no_worktree)
+        }
+        None => Projects::discover(&settings.project, folder, settings.no_worktree),
+    };
+    Ok(projects?)
+}
+
+/// Makes `projects` the conversation's, unless that would strand its unmerged work.
+pub(super) fn adopt(thread: &mut Thread, projects: &Projects, home: &Home) -> Result<()> {
+    let (old, new) = (&thread.meta().projects, roots(projects));
+    let moves = !old.is_empty() && (*old != new || projects.mode != workspace::Mode::Worktree);
+    if moves && workspace::unmerged(home, thread.id()).is_some_and(|unmerged| !unmerged.is_empty()) {
+        let (id, place) = (thread.id(), old.iter().map(|root| tilde(root)).collect::<Vec<_>>().join(", "));
+        return Err(Error::NeedsUser(format!(
+            "conversation {id} has unmerged work in its worktree of {place}; MERGE or /discard it first"
+        )));
+    }
+    Ok(thread.update(|meta| (meta.projects, meta.started_in) = (new, projects.start.clone()))?)
+}

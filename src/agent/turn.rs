@@ -1,0 +1,259 @@
+//! The loop: ask the model, run its blocks, send back the results, until a reply has no block.
+
+use std::time::Instant;
+
+use super::event::{Event, Tokens};
+use super::{Ending, Error, Result, Session};
+use crate::blocks::{self, result};
+use crate::conversation::{self, Finish, Kind, Message, Record, TurnStatus};
+use crate::prompt;
+use crate::support::text;
+
+/// After this many replies in a row that were cut short, another try would only cost more.
+const MAX_CUT_REPLIES: u32 = 3;
+
+/// Tokens and money, over some replies.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spent {
+    pub usage: Tokens,
+    priced: f64,
+    has_unknown_price: bool,
+}
+
+impl Spent {
+    pub fn cost(&self) -> Option<f64> {
+        (!self.has_unknown_price).then_some(self.priced)
+    }
+
+    pub(super) fn add(&mut self, record: &Record) {
+        self.usage.input += record.input_tokens;
+        self.usage.cached += record.cached_tokens;
+        self.usage.output += record.output_tokens;
+        self.priced += record.cost.unwrap_or(0.0);
+        self.has_unknown_price |= record.cost.is_none();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Turn {
+    pub spent: Spent,
+    /// The user answered `a`.
+    pub yes_to_all: bool,
+    /// Where the checkpoints stood before the first block.
+    pub files_at_start: Option<u64>,
+    /// Where they stood when the test last failed.
+    files_at_failure: Option<u64>,
+    replies: u32,
+    cut_replies: u32,
+}
+
+impl Session {
+    /// Runs a turn for something that the user said.
+    pub async fn send(&mut self, text: &str) -> Result<Ending> {
+        self.prepare_turn().await?;
+        self.close_step()?;
+        if self.state.planning != self.settings.plan {
+            self.state.planning = self.settings.plan;
+            self.note(&if self.settings.plan {
+                prompt!("agent/plan-on")
+            } else {
+                prompt!("agent/plan-off")
+            })?;
+        }
+        self.append(Message::typed(text))?;
+        self.run_turn().await
+    }
+
+    /// Goes on with the last turn from wherever it stopped.
+    pub async fn recover(&mut self) -> Result<Ending> {
+        self.prepare_turn().await?;
+        self.run_turn().await
+    }
+
+    /// Asks again for the last reply. The old one stays recoverable.
+    pub async fn retry(&mut self) -> Result<Ending> {
+        self.thread.refresh()?;
+        let last = self.thread.exchanges().last().ok_or(conversation::Error::Empty)?;
+        if last.reply.is_some() && !self.step_has_begun() {
+            self.thread.remove_reply()?;
+        }
+        self.close_step()?;
+        self.recover().await
+    }
+
+    /// Whether the last turn stopped short of its answer.
+    pub fn is_unfinished(&self) -> bool {
+        let is_open = self.thread.exchanges().last().is_some_and(|last| last.reply.is_none());
+        is_open || self.thread.turns().last().is_some_and(|turn| turn.status() != Some(TurnStatus::Completed))
+    }
+
+    /// Whether it stopped through no wish of the user's, so that resuming should go on with it.
+    pub fn awaits_answer(&self) -> bool {
+        let Some(last) = self.thread.exchanges().last() else { return false };
+        let broke = matches!(self.last_status(), None | Some(TurnStatus::Failed));
+        match &last.reply {
+            None => broke || last.message.kind == Kind::Typed,
+            Some(_) => !self.open_blocks().is_empty(),
+        }
+    }
+
+    pub(super) fn last_status(&self) -> Option<TurnStatus> {
+        self.thread.turns().last().and_then(conversation::Turn::status)
+    }
+
+    /// Saves a message, masked, with the notes that were waiting for it.
+    pub(super) fn append(&mut self, message: Message) -> Result<()> {
+        let (text, notes) = (self.masker.mask(&message.text).to_string(), self.state.notes.join("\n"));
+        self.thread.append(Message { text, notes, ..message })?;
+        if !self.state.notes.is_empty() {
+            self.state.notes.clear();
+            self.save_state()?;
+        }
+        Ok(())
+    }
+
+    async fn prepare_turn(&mut self) -> Result<()> {
+        self.thread.refresh()?;
+        self.report_damage();
+        let model = self.model().await?;
+        self.remember(Some(&model))?;
+        if self.thread.exchanges().is_empty() {
+            // The system prompt is about to describe the project as it is, so its changes are no news.
+            self.desk.later(|workspace| workspace.follow().map(|()| drop(workspace.take_news())));
+            Ok(())
+        } else if self.desk.is_open() || self.has_used_files() {
+            self.follow_user().await
+        } else {
+            // Rather than wait for a worktree to tell what has changed, describe the project again.
+            self.state.system_fingerprint.clear();
+            self.desk.start();
+            Ok(())
+        }
+    }
+
+    fn has_used_files(&self) -> bool {
+        self.thread.exchanges().iter().any(|exchange| exchange.message.kind == Kind::Results)
+    }
+
+    async fn run_turn(&mut self) -> Result<Ending> {
+        let (started, mut turn) = (Instant::now(), Turn::default());
+        let ending = match self.steps(&mut turn).await {
+            Err(Error::Interrupted) => Ok(Ending::Interrupted),
+            ending => ending,
+        };
+        let recorded = self.thread.set_status(match ending {
+            Ok(Ending::Done) => TurnStatus::Completed,
+            Ok(Ending::NeedsUser) => TurnStatus::Stopped,
+            Ok(Ending::Interrupted) => TurnStatus::Interrupted,
+            Ok(Ending::Failed) | Err(_) => TurnStatus::Failed,
+        });
+        if matches!(ending, Ok(Ending::Interrupted)) {
+            self.inform("Interrupted.");
+        }
+        if turn.replies > 0 {
+            let Spent { usage, .. } = turn.spent;
+            self.front.emit(Event::TurnEnd {
+                seconds: started.elapsed().as_secs_f64(),
+                usage,
+                cost: turn.spent.cost(),
+            });
+        }
+        let mentioned = self.mention_unmerged().await;
+        let ending = ending?;
+        recorded?;
+        mentioned.map(|_| ending)
+    }
+
+    async fn steps(&mut self, turn: &mut Turn) -> Result<Ending> {
+        let mut reply = self.unfinished_reply();
+        loop {
+            let (read, finish) = match reply.take() {
+                Some(unfinished) => unfinished,
+                None if self.reached_limit(turn) => return Ok(Ending::NeedsUser),
+                None => {
+                    let reply = self.ask_model(turn).await?;
+                    turn.replies += 1;
+                    reply
+                }
+            };
+            let ending = match finish {
+                Finish::Complete if read.blocks.is_empty() => self.test(turn).await?,
+                Finish::Complete => self.run_blocks(&read, turn).await?,
+                _ => self.cut_short(&read, finish, turn)?,
+            };
+            turn.cut_replies = if finish == Finish::Complete { 0 } else { turn.cut_replies + 1 };
+            if let Some(ending) = ending {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// The last reply, if nothing has come of it yet.
+    fn unfinished_reply(&self) -> Option<(blocks::Reply, Finish)> {
+        let reply = self.thread.exchanges().last()?.reply.as_ref()?;
+        Some((blocks::parse(&reply.text), reply.record.finish))
+    }
+
+    fn reached_limit(&self, turn: &Turn) -> bool {
+        let limit = match self.settings.max_cost {
+            _ if turn.replies >= self.settings.max_steps => {
+                format!("after {} (--max-steps)", text::count(turn.replies as usize, "step"))
+            }
+            Some(most) if turn.spent.priced >= most => {
+                format!("at {} (--max-cost)", text::cost(Some(turn.spent.priced)))
+            }
+            Some(_) if turn.spent.has_unknown_price => {
+                "because --max-cost needs this model's price; add it under [prices] in config.toml".to_owned()
+            }
+            _ => return false,
+        };
+        self.warn(&format!("Stopped {limit}. /run-recover goes on."));
+        true
+    }
+
+    /// Nothing runs from a reply that is not whole. If it meant to act, the model gets to try again.
+    fn cut_short(&mut self, reply: &blocks::Reply, finish: Finish, turn: &Turn) -> Result<Option<Ending>> {
+        let cause = match finish {
+            Finish::Length => "the token limit",
+            Finish::Interrupted => "the user",
+            _ => "the service",
+        };
+        let told = prompt!("agent/cut-short", cause = cause);
+        let just_asked = turn.replies > 0;
+        if just_asked {
+            let effect = if reply.blocks.is_empty() { "" } else { ", so nothing in it ran" };
+            self.warn(&format!("The reply was cut off by {cause}{effect}."));
+        }
+        self.append(Message::results(result::note(&told)))?;
+        let gives_up = reply.blocks.is_empty() || turn.cut_replies + 1 >= MAX_CUT_REPLIES;
+        Ok((just_asked && gives_up).then_some(Ending::NeedsUser))
+    }
+
+    /// Runs `--test` once the model has finished. `None` when a failure has gone back to it.
+    async fn test(&mut self, turn: &mut Turn) -> Result<Option<Ending>> {
+        let settings = &self.settings;
+        let command = settings.test.clone().filter(|_| !settings.dry_run && !settings.plan);
+        let Some(command) = command.filter(|_| self.always_test || turn.files_at_start.is_some()) else {
+            return Ok(Some(Ending::Done));
+        };
+        let files = self.files_now().await?;
+        if !self.always_test && turn.files_at_failure.is_none() && turn.files_at_start == Some(files) {
+            return Ok(Some(Ending::Done));
+        }
+        let Some(failure) = self.run_test(&command, turn).await? else { return Ok(Some(Ending::Done)) };
+        let advice = result::note(&prompt!("agent/test-failed", command = command));
+        self.append(Message::results(format!("{failure}\n{advice}")))?;
+        if turn.files_at_failure == Some(files) {
+            self.warn("The test still fails, and the model changed nothing since it last ran.");
+            return Ok(Some(Ending::NeedsUser));
+        }
+        turn.files_at_failure = Some(self.files_now().await?);
+        Ok(None)
+    }
+
+    /// The latest checkpoint.
+    pub(super) async fn files_now(&self) -> Result<u64> {
+        self.desk.ready(&self.cancel).await?;
+        self.desk.run(|workspace| Ok(workspace.position())).await
+    }
+}

@@ -1,0 +1,100 @@
+//! The command line, built from the option table.
+
+use std::ffi::OsString;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::settings::{Assignment, OPTIONS, Opt};
+
+const AFTER_HELP: &str = "\
+Examples:
+  aish                          open the shell in this folder
+  aish fix the failing test     run one turn and exit
+  git diff | aish review this   attach piped input
+  aish -r                       resume the latest conversation here
+  aish MERGE                    bring its work into this folder
+
+Any command of the shell works here too: aish /help lists them.";
+
+const MESSAGE: &str = "message";
+
+pub fn command() -> Command {
+    let switch = |name: &'static str, help: &'static str| {
+        Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+    };
+    let shell = Arg::new("shell")
+        .value_name("SHELL")
+        .required(true)
+        .value_parser(value_parser!(clap_complete::Shell));
+    Command::new("aish")
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .after_help(AFTER_HELP)
+        .override_usage("aish [OPTIONS] [MESSAGE]...\n       aish <COMMAND>")
+        .disable_help_subcommand(true)
+        .args_override_self(true)
+        .max_term_width(100)
+        .arg(
+            Arg::new(MESSAGE)
+                .value_name("MESSAGE")
+                .help("what you want")
+                .num_args(1..)
+                .trailing_var_arg(true),
+        )
+        .arg(switch("interactive", "run the turn, then stay in the shell").short('i'))
+        .arg(switch("resume", "resume this folder's latest conversation").short('r'))
+        .arg(Arg::new("thread").long("thread").value_name("ID").help("resume by id, title or folder"))
+        .arg(switch("reset", "start a new conversation").conflicts_with_all(["resume", "thread"]))
+        .arg(switch("status", "show where things stand").short('s').conflicts_with(MESSAGE))
+        .arg(switch("merge", "merge when the turn ends well"))
+        .arg(switch("trust", "accept the project's settings for this run"))
+        .arg(switch("json", "print events, one JSON object a line").conflicts_with("interactive"))
+        .args(OPTIONS.iter().map(flag))
+        .subcommand(Command::new("completions").about("Print the completion script for a shell").arg(shell))
+        .subcommand(Command::new("manpage").about("Print the manual page"))
+}
+
+fn flag(option: &Opt) -> Arg {
+    let flag = Arg::new(option.long).long(option.long).short(option.short).help(option.help);
+    match option.value {
+        // `--yes=off` overrides a config file.
+        None => flag.num_args(0..=1).require_equals(true).default_missing_value("on").value_name("off"),
+        Some(name) if option.choices.is_empty() => flag.value_name(name).action(ArgAction::Append),
+        Some(name) => {
+            flag.value_name(name).ignore_case(true).value_parser(PossibleValuesParser::new(option.choices))
+        }
+    }
+}
+
+/// Options may come before a message or after it. Inside one they are just words.
+pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
+    let matches = command.try_get_matches_from_mut(&arguments)?;
+    let start = arguments.len() - words(&matches).len();
+    if arguments[..start].iter().any(|argument| argument == "--") {
+        return Ok(matches);
+    }
+    let ends_message = |at: &usize| {
+        let alone = arguments[..1].iter().chain(&arguments[*at..]);
+        arguments[*at].len() > 1
+            && arguments[*at].as_encoded_bytes().starts_with(b"-")
+            && command
+                .try_get_matches_from_mut(alone)
+                .is_ok_and(|rest| words(&rest).is_empty() && rest.subcommand().is_none())
+    };
+    let Some(end) = (start + 1..arguments.len()).find(ends_message) else { return Ok(matches) };
+    arguments[start..].rotate_left(end - start);
+    command.try_get_matches_from_mut(arguments)
+}
+
+pub fn words(matches: &ArgMatches) -> Vec<String> {
+    matches.get_many(MESSAGE).into_iter().flatten().cloned().collect()
+}
+
+pub fn flags(matches: &ArgMatches) -> Vec<Assignment> {
+    let given = |option: &'static Opt| {
+        let values = matches.get_many::<String>(option.long).into_iter().flatten();
+        values.map(move |text| Assignment { option, text: text.clone() })
+    };
+    OPTIONS.iter().flat_map(given).collect()
+}
