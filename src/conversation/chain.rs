@@ -2,6 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
+use super::Exchange;
+
 /// A fingerprint of a sequence of texts. Extending it costs only the new text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Chain([u8; 16]);
@@ -20,6 +22,12 @@ impl Chain {
         let mut next = Self::default();
         next.0.copy_from_slice(&hash.finalize()[..16]);
         next
+    }
+
+    /// With one more exchange of history.
+    #[must_use]
+    pub fn after(self, exchange: &Exchange) -> Self {
+        self.then(&exchange.message.for_model()).then(exchange.reply.as_ref().map_or("", |reply| &reply.text))
     }
 
     pub fn of(text: &str) -> Self {

@@ -1,10 +1,12 @@
 //! Messages, replies and turns, as they are in memory.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Chain;
+use super::{Chain, Error};
+use crate::support::files::At;
+use crate::support::home::{fingerprint, resolve};
 
 /// A message and the reply to it.
 #[derive(Clone, Debug)]
@@ -80,7 +82,32 @@ pub struct Attachment {
     pub name: String,
     pub mime: String,
     /// Its name among the conversation's media.
-    pub(super) file: String,
+    file: String,
+}
+
+impl Attachment {
+    pub(super) fn new(name: &str, mime: &str, bytes: &[u8]) -> Self {
+        let kind =
+            mime.rsplit('/').next().unwrap_or_default().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+        Self {
+            name: name.to_owned(),
+            mime: mime.to_owned(),
+            file: format!("{}.{kind}", &fingerprint(bytes)[..16]),
+        }
+    }
+
+    pub(super) fn path(&self, folder: &Path) -> PathBuf {
+        folder.join(".media").join(Path::new(&self.file).file_name().unwrap_or_default())
+    }
+
+    /// Its bytes, from the conversation in `folder`. A link there could lead to any file, and is refused.
+    pub fn read(&self, folder: &Path) -> Result<Vec<u8>, Error> {
+        let path = self.path(folder);
+        if resolve(&path) != self.path(&resolve(folder)) {
+            return Err(Error::Outside(resolve(&path)));
+        }
+        Ok(std::fs::read(&path).at("read", &path)?)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -168,15 +195,19 @@ pub(super) fn turns(exchanges: &[Exchange]) -> Vec<Turn<'_>> {
         .collect()
 }
 
-/// Tokens, time and cost added up. The cost is unknown only when no reply has one.
+impl Record {
+    /// Adds tokens, time and cost. The cost stays unknown only when neither has one.
+    pub fn add(&mut self, other: &Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.seconds += other.seconds;
+        self.cost = other.cost.map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
+    }
+}
+
 pub(super) fn total(exchanges: &[Exchange]) -> Record {
     let mut sum = Record::default();
-    for Reply { record, .. } in exchanges.iter().filter_map(|exchange| exchange.reply.as_ref()) {
-        sum.input_tokens = sum.input_tokens.saturating_add(record.input_tokens);
-        sum.cached_tokens = sum.cached_tokens.saturating_add(record.cached_tokens);
-        sum.output_tokens = sum.output_tokens.saturating_add(record.output_tokens);
-        sum.seconds += record.seconds;
-        sum.cost = record.cost.map(|cost| cost + sum.cost.unwrap_or(0.0)).or(sum.cost);
-    }
+    exchanges.iter().filter_map(|exchange| exchange.reply.as_ref()).for_each(|reply| sum.add(&reply.record));
     sum
 }

@@ -210,5 +210,7 @@ pub fn read_view(path: &Path) -> Result<Map<String, Value>> {
         path: path.to_owned(),
         problem: error.without_snippet().to_string(),
     };
-    read_values(&text).map_err(damaged)
+    // Some people close a YAML file with `---`, as they do front matter.
+    let document = Document::split(&text);
+    read_values(document.yaml.filter(|_| document.tidy().is_empty()).unwrap_or(&text)).map_err(damaged)
 }

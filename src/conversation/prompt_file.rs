@@ -95,7 +95,8 @@ impl Reply {
     }
 
     fn as_file(&self) -> String {
-        head::join(&head::lines(&self.record), &self.text)
+        let yaml = if self.record == Record::default() { String::new() } else { head::lines(&self.record) };
+        head::join(&yaml, &self.text)
     }
 }
 
@@ -146,12 +147,38 @@ impl Exchange {
         Ok(files::optional(fs::remove_file(&separate).at("remove", &separate)).map(drop)?)
     }
 
-    /// Keeps a reply that cannot take its place, and says where.
-    pub fn set_aside(&self, reply: &Reply) -> Result<PathBuf> {
-        let path = replaced_path(&self.reply_path)?;
-        files::write_private(&path, reply.as_file().as_bytes())?;
-        Ok(path)
+    /// The prompt as it is written, with its variables.
+    pub fn written_prompt(&self) -> Result<String> {
+        Ok(PromptFile::read(&self.path)?.map(|file| file.text).unwrap_or_default())
     }
+
+    /// Replaces the prompt's text, keeping the rest of its file.
+    pub fn write_prompt(&self, text: &str) -> Result<()> {
+        let old = files::read_text(&self.path)?;
+        let document = Document::split(&old);
+        let yaml = document.yaml.unwrap_or_default().replace("\r\n", "\n");
+        let new = if self.is_combined() {
+            head::join(&head::set(&yaml, "prompt", &head::block("prompt", text)), &document.literal())
+        } else if document.yaml.is_some() {
+            head::join(&yaml, text)
+        } else {
+            format!("{}\n", text.trim_end())
+        };
+        Ok(files::write_atomic(&resolve(&self.path), with_endings_of(&old, new).as_bytes())?)
+    }
+}
+
+/// Keeps text that cannot be written to `path` in `.replaced`, and says where.
+pub fn set_aside(path: &Path, text: &str) -> Result<PathBuf> {
+    let aside = replaced_path(path)?;
+    files::write_private(&aside, text.as_bytes())?;
+    Ok(aside)
+}
+
+/// Gives `new` Windows line endings if `old` has them.
+pub fn with_endings_of(old: &str, new: String) -> String {
+    let windows = old.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    if windows { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new }
 }
 
 /// Makes `reply` the file's body, keeping the user's keys, comments and line endings.
@@ -165,13 +192,11 @@ fn write_combined(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<(
     let recorded = reply.filter(|reply| reply.record != Record::default());
     let record = recorded.map(|reply| head::nested("aish-reply", &reply.record)).unwrap_or_default();
     let new = head::join(&head::set(&yaml, "aish-reply", &record), reply.map_or("", |reply| &reply.text));
-    let windows = old.lines().next().is_some_and(|first| old[first.len()..].starts_with('\r'));
-    let new = if windows { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
-    Ok(write(&resolve(path), new.as_bytes())?)
+    Ok(write(&resolve(path), with_endings_of(&old, new).as_bytes())?)
 }
 
 /// Keeps a copy of a file that is about to be replaced, if there is one, with the same mode.
-pub fn keep_replaced(path: &Path) -> Result<()> {
+fn keep_replaced(path: &Path) -> Result<()> {
     if path.is_file() {
         let copy = replaced_path(path)?;
         fs::copy(path, &copy).at("write", &copy)?;

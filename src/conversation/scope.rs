@@ -79,6 +79,8 @@ impl Gate<'_> {
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub keys: Keys,
+    /// Whether the folder, or one above it within the root, has an `.aillyrc`.
+    pub has_aillyrc: bool,
     /// Double braces in the system text that name no variable.
     pub unknown: Vec<String>,
     /// From `--template-view`.
@@ -140,7 +142,7 @@ impl Scope {
             Some(Parent::Always) if !scope.is_closed => scope.climb(gate)?,
             _ => {}
         }
-        scope.keys = rc.head.over(&scope.keys);
+        (scope.keys, scope.has_aillyrc) = (rc.head.over(&scope.keys), true);
         scope.add(rc, gate)?;
         Ok(scope)
     }

@@ -14,15 +14,12 @@ use super::index::Index;
 use super::meta::{self, Meta, Saved};
 use super::prompt_file::{self, PromptFile, Writer};
 use super::system::System;
-use super::tree::{Source, Tree};
+use super::tree::{Folder, Source, Tree};
 use super::{
     Attachment, Chain, Exchange, Kind, Location, Message, Record, Reply, Summary, Turn, TurnStatus, exchange,
     names,
 };
 use crate::support::files::{self, At};
-use crate::support::home::fingerprint;
-
-const MEDIA: &str = ".media";
 
 /// Enough about each file of the history to see that it changed.
 type Stamps = BTreeMap<String, (u64, u64, SystemTime)>;
@@ -250,23 +247,14 @@ impl Thread {
 
     /// Keeps an image or document, for [`Message::media`].
     pub fn attach(&mut self, name: &str, mime: &str, bytes: &[u8]) -> Result<Attachment> {
-        let extension: String =
-            mime.rsplit('/').take(1).flat_map(str::chars).filter(char::is_ascii_alphanumeric).collect();
-        let file = format!("{}.{extension}", &fingerprint(bytes)[..16]);
-        self.write_own(self.location.state.join(MEDIA).join(&file), bytes.to_vec())?;
-        Ok(Attachment { name: name.to_owned(), mime: mime.to_owned(), file })
+        let attachment = Attachment::new(name, mime, bytes);
+        self.write_own(attachment.path(&self.location.state), bytes.to_vec())?;
+        Ok(attachment)
     }
 
     pub fn media(&self, attachment: &Attachment) -> Result<Vec<u8>> {
-        let name = Path::new(MEDIA).join(Path::new(&attachment.file).file_name().unwrap_or_default());
         // A conversation that was copied out of the store has its media beside its messages.
-        let beside = self.folder().join(&name);
-        let path = if beside.canonicalize().is_ok_and(|real| real == beside) {
-            beside
-        } else {
-            self.location.state.join(name)
-        };
-        Ok(fs::read(&path).at("read", &path)?)
+        attachment.read(self.folder()).or_else(|_| attachment.read(&self.location.state))
     }
 
     /// Reads what [`save`](Self::save) wrote under `name`.
@@ -356,11 +344,7 @@ impl Thread {
         let (last, earlier) = self.exchanges.split_last().ok_or(Error::Empty)?;
         let (done, chain) =
             self.chain.unwrap_or_else(|| (0, Chain::of(self.system.in_aillyrc(self.location.is_stored()))));
-        let chain = earlier[done..].iter().fold(chain, |chain, exchange| {
-            chain
-                .then(&exchange.message.for_model())
-                .then(exchange.reply.as_ref().map_or("", |reply| &reply.text))
-        });
+        let chain = earlier[done..].iter().fold(chain, Chain::after);
         self.chain = Some((earlier.len(), chain));
         Ok(chain.then(&last.message.for_model()))
     }
@@ -379,9 +363,9 @@ impl Thread {
     fn load_files(&mut self) {
         let (root, with_ignored) = (self.folder().to_owned(), self.location.is_stored());
         let mut tree = Tree::read(&Source { root, max_depth: Some(1), with_ignored, ..Source::default() });
-        let (inherited, prompts) =
-            tree.folders.pop().map(|it| (it.scope.system(), it.prompts)).unwrap_or_default();
-        self.system = System::read(self.folder(), &self.location.state, inherited);
+        let Folder { scope, prompts, mut errors, .. } = tree.folders.pop().unwrap_or_default();
+        errors.append(&mut tree.errors);
+        self.system = System::read(self.folder(), &self.location.state, scope.system());
         self.exchanges = prompts.into_iter().map(|prompt| prompt.exchange).collect();
         self.chain = None;
         if self.location.is_stored() {
@@ -391,10 +375,9 @@ impl Thread {
             let blank = unread
                 .map(|name| self.location.folder.join(name))
                 .filter(|path| PromptFile::read(path).is_ok());
-            tree.errors
-                .extend(blank.map(|path| Error::Damaged { path, problem: "it holds no text".to_owned() }));
+            errors.extend(blank.map(|path| Error::Damaged { path, problem: "it holds no text".to_owned() }));
         }
-        self.problems.extend(tree.errors.iter().map(|error| format!("{error}. Going on without it.")));
+        self.problems.extend(errors.iter().map(|error| format!("{error}. Going on without it.")));
     }
 
     fn fill_title(&mut self) {

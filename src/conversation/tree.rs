@@ -1,6 +1,8 @@
 //! Reads a tree of prompt folders: each prompt with its settings, variables and reply.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -8,9 +10,10 @@ use rayon::prelude::*;
 
 use super::error::{Error, Result};
 use super::keys::Keys;
-use super::prompt_file::{self, PromptFile};
+use super::prompt_file::{self, PromptFile, Writer};
 use super::scope::{Findings, Gate, Scope};
 use super::{Exchange, Message, names};
+use crate::support::files;
 
 /// Below this many files, starting threads costs more than it saves.
 const MANY: usize = 400;
@@ -40,16 +43,18 @@ pub struct Source {
 pub struct Tree {
     /// In natural order, the root first.
     pub folders: Vec<Folder>,
-    /// One for each file that could not be read. Those files are left out.
+    /// The `.aillyrc` files, views and folders that could not be read.
     pub errors: Vec<Error>,
     pub findings: Findings,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Folder {
     pub path: PathBuf,
     pub scope: Scope,
     pub prompts: Vec<Prompt>,
+    /// The prompts and replies that could not be read, and are left out.
+    pub errors: Vec<Error>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +66,19 @@ pub struct Prompt {
     pub is_saved: bool,
     /// Double braces that name no variable.
     pub unknown: Vec<String>,
+}
+
+impl Prompt {
+    /// A new reply is as private as its prompt.
+    pub fn writer(&self) -> Writer {
+        let is_private = |file: std::fs::Metadata| file.permissions().mode() & 0o077 == 0;
+        let is_new = !self.exchange.reply_path.exists();
+        if is_new && self.exchange.path.metadata().is_ok_and(is_private) {
+            files::write_private
+        } else {
+            files::write_atomic
+        }
+    }
 }
 
 impl Source {
@@ -107,8 +125,8 @@ impl Tree {
                 inherited.clone()
             });
             if source.needs(&path) {
-                files.sort_unstable_by(|a, b| names::natural(a, b));
-                let one = |name: &String| {
+                files.sort_unstable_by(|a, b| names::natural(&a.to_string_lossy(), &b.to_string_lossy()));
+                let one = |name: &OsString| {
                     let file = path.join(name);
                     (read_prompt(&file, source, &scope, gate), file)
                 };
@@ -124,21 +142,21 @@ impl Tree {
         let mut views = HashSet::new();
         gate.note(|findings| views.extend(findings.views.iter().cloned()));
         for (path, scope, results) in read {
-            let mut prompts = Vec::with_capacity(results.len());
+            let (mut prompts, mut errors) = (Vec::with_capacity(results.len()), Vec::new());
             for (result, _) in
                 results.into_iter().filter(|(_, file)| views.is_empty() || !views.contains(file))
             {
                 let (prompt, error) = result.unwrap_or_else(|error| (None, Some(error)));
                 prompts.extend(prompt);
-                self.errors.extend(error);
+                errors.extend(error);
             }
-            self.folders.push(Folder { path, scope, prompts });
+            self.folders.push(Folder { path, scope, prompts, errors });
         }
     }
 
     /// Each folder, parents first, with the names in it that may be prompts.
-    fn list(&mut self, source: &Source) -> Vec<(PathBuf, Vec<String>)> {
-        let mut folders: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
+    fn list(&mut self, source: &Source) -> Vec<(PathBuf, Vec<OsString>)> {
+        let mut folders: BTreeMap<PathBuf, Vec<OsString>> = BTreeMap::new();
         let out = source.out.clone().filter(|out| *out != source.root);
         let mut walk = ignore::WalkBuilder::new(&source.root);
         walk.standard_filters(!source.with_ignored)
@@ -164,13 +182,8 @@ impl Tree {
             } else if (kind.is_file() || kind.is_symlink() && entry.path().is_file())
                 && let Some(names) = entry.path().parent().and_then(|parent| folders.get_mut(parent))
             {
-                match entry.file_name().to_str() {
-                    Some(name) => names.extend(names::is_prompt(name).then(|| name.to_owned())),
-                    None => self.errors.push(Error::Damaged {
-                        path: entry.into_path(),
-                        problem: "its name is not UTF-8; rename it".to_owned(),
-                    }),
-                }
+                let name = entry.file_name();
+                names.extend(names::is_prompt(&name.to_string_lossy()).then(|| name.to_owned()));
             }
         }
         let mut folders: Vec<_> = folders.into_iter().collect();

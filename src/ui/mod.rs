@@ -1,6 +1,7 @@
 //! Front ends: consumers of the same events.
 
 pub mod acp;
+mod batch;
 pub mod cli;
 mod json;
 mod repl;

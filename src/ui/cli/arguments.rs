@@ -51,6 +51,7 @@ pub fn command() -> Command {
         .arg(switch("trust", "accept the project's settings for this run"))
         .arg(switch("json", "print events, one JSON object a line").conflicts_with("interactive"))
         .args(OPTIONS.iter().map(flag))
+        .subcommand(<crate::ui::batch::Args as clap::Args>::augment_args(Command::new("gen")))
         .subcommand(Command::new("completions").about("Print the completion script for a shell").arg(shell))
         .subcommand(Command::new("manpage").about("Print the manual page"))
 }

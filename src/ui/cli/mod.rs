@@ -32,6 +32,10 @@ pub fn run() -> u8 {
 
 async fn dispatch(matches: &ArgMatches) -> io::Result<u8> {
     match matches.subcommand() {
+        Some(("gen", options)) => {
+            let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
+            super::batch::run(args, &arguments::flags(matches)).await
+        }
         Some(("completions", options)) => {
             let mut script = Vec::new();
             if let Some(shell) = options.get_one::<Shell>("shell") {
