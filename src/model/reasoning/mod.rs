@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::types::Delta;
+use crate::blocks::Reader;
 
 /// Opening and closing tags, in lower case.
 const TAGS: &[(&str, &str)] = &[
@@ -70,8 +71,8 @@ impl Splitter {
     pub fn finish(&mut self, emit: &mut Emit<'_>) {
         self.scan(true, emit);
         // A fence that never closed was a stray one in the reasoning, so a closing tag inside it was real.
-        self.answer.end_line();
-        if let Some(tag) = self.answer.fenced_closer.take() {
+        self.answer.fences.flush(&mut drop);
+        if let Some(tag) = self.answer.fenced_closer.take().filter(|_| self.answer.fences.in_fence()) {
             let text = std::mem::take(&mut self.answer).text;
             emit(Delta::Restart);
             emit(Delta::Reasoning(&text[..tag.start]));
@@ -161,7 +162,9 @@ impl Splitter {
             Some(_) => Verdict::Closes { length },
             None if tag == opener && self.answer.may_open(after) => Verdict::Opens { length, closer },
             None if tag == closer && self.answer.may_close(opener, after) => Verdict::Closes { length },
-            None if tag == closer && !self.answer.fences.is_empty() => Verdict::Fenced { length },
+            None if tag == closer && self.answer.fences.in_fence() && ends_line(after) => {
+                Verdict::Fenced { length }
+            }
             None => Verdict::Plain,
         }
     }
@@ -176,47 +179,28 @@ struct Answer {
     line_start: usize,
     /// Whether the line has an odd number of backtick runs.
     in_code: bool,
-    /// The open fences, outermost first, each as its character and length.
-    fences: Vec<(char, usize)>,
-    /// Where the last closing tag inside those fences is.
+    /// The reader that finds the blocks, so that both agree on where a fence ends.
+    fences: Reader,
+    /// Where the last closing tag that ended a line inside a fence is.
     fenced_closer: Option<Range<usize>>,
 }
 
 impl Answer {
     fn push(&mut self, text: &str) {
+        self.fences.push(text, &mut drop);
         for c in text.chars() {
             self.begun |= !c.is_whitespace();
-            self.in_code ^= c == '`' && !self.text.ends_with('`');
-            if c == '\n' {
-                self.end_line();
-            }
+            self.in_code = c != '\n' && self.in_code ^ (c == '`' && !self.text.ends_with('`'));
             self.text.push(c);
+            if c == '\n' {
+                self.line_start = self.text.len();
+            }
         }
-    }
-
-    fn line(&self) -> &str {
-        &self.text[self.line_start..]
-    }
-
-    fn end_line(&mut self) {
-        match (fence(self.line()), self.fences.last()) {
-            _ if self.closes_fence() => _ = self.fences.pop(),
-            (Some((mark, _)), None) => self.fences.push(mark),
-            (Some((mark, info)), Some(open)) if mark == *open && !info.is_empty() => self.fences.push(mark),
-            _ => {}
-        }
-        self.fenced_closer.take_if(|_| self.fences.is_empty());
-        (self.line_start, self.in_code) = (self.text.len() + 1, false);
-    }
-
-    fn closes_fence(&self) -> bool {
-        let found = fence(self.line()).zip(self.fences.last());
-        found.is_some_and(|((mark, info), open)| info.is_empty() && mark.0 == open.0 && mark.1 >= open.1)
     }
 
     /// The end of the line so far: enough to see how a tag is used, however long the line.
     fn near(&self) -> &str {
-        let line = self.line();
+        let line = &self.text[self.line_start..];
         &line[line.floor_char_boundary(line.len().saturating_sub(200))..]
     }
 
@@ -225,14 +209,15 @@ impl Answer {
             "" => !continues_sentence(after),
             before => ends_sentence(before) && ends_line(after),
         };
-        !self.begun || self.fences.is_empty() && stands_alone
+        !self.begun || !self.fences.in_fence() && stands_alone
     }
 
     fn may_close(&self, opener: &str, after: &str) -> bool {
-        if !self.fences.is_empty() {
-            return self.fences.len() == 1 && self.closes_fence();
-        }
         let before = self.near();
+        if self.fences.in_fence() {
+            // Straight after the closing fence, on its line.
+            return before.len() >= 3 && before.bytes().all(|byte| byte == b'`');
+        }
         let mid_sentence = before.ends_with([' ', '(', '"', '\'', '*']) && !ends_sentence(before);
         !before.to_ascii_lowercase().contains(opener)
             && (ends_line(after) || !self.in_code && !mid_sentence && !continues_sentence(after))
@@ -250,15 +235,6 @@ fn ends_sentence(before: &str) -> bool {
 fn continues_sentence(after: &str) -> bool {
     after.starts_with([',', '.', ':', ';', ')'])
         || after.strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_lowercase))
-}
-
-/// A fence line's character and length, and the words after them.
-fn fence(line: &str) -> Option<((char, usize), &str)> {
-    let line = line.trim();
-    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let info = line.trim_start_matches(mark);
-    let length = line.len() - info.len();
-    (length >= 3 && !info.contains('`')).then_some(((mark, length), info))
 }
 
 #[cfg(test)]
