@@ -64,7 +64,10 @@ impl Session {
             return Ok(spec);
         }
         let spec = self.models.first_run(&*self.front).await?;
-        if !self.models.resolve(&spec)?.is_replay() {
+        let model = self.models.resolve(&spec)?;
+        if !model.is_replay() {
+            // A choice that cannot be set up is not saved, so that the others are offered again.
+            model.prepare(&*self.front).await?;
             let file = settings::save_to_config(&self.launch.home, "model", &spec)?;
             self.inform(&format!("Saved {spec} as your model, in {}.", tilde(&file)));
         }

@@ -2,7 +2,6 @@
 
 use super::{Command, command, help};
 use crate::agent::{Ending, Error, Result, Session};
-use crate::model::Models;
 use crate::settings::{Assignment, Opt};
 
 pub const COMMANDS: &[Command] = &[
@@ -61,10 +60,15 @@ async fn set_key(session: &mut Session, mut words: Vec<String>) -> Result<Ending
     };
     let key = key.filter(|key| !key.trim().is_empty());
     let key = key.ok_or(Error::NeedsUser("no key was given; run /set-key at a terminal".to_owned()))?;
-    let current = session.named_model().and_then(|spec| Some(spec.split_once(':')?.0.to_owned()));
-    let provider =
-        named.or(Models::issuer(&key).map(str::to_owned)).or(current).unwrap_or("openai".to_owned());
     session.masker.add("API_KEY", key.trim());
+    let provider = match named {
+        Some(provider) => provider,
+        None => session.models.owner_of(&key, session.named_model(), &*session.front).await?,
+    };
     session.report(session.models.set_key(&provider, &key)?);
+    let in_use = session.named_model().and_then(|spec| session.models.resolve(spec).ok());
+    if let Some(model) = in_use.filter(|model| model.provider() != provider) {
+        session.report(format!("The model is still {}; -m {provider} switches.", model.name()));
+    }
     Ok(Ending::Done)
 }

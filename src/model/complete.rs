@@ -35,6 +35,8 @@ struct Shared {
     reported_window: AtomicU64,
     /// Whether a reply may begin inside reasoning, with no tag to say so.
     starts_in_thought: AtomicBool,
+    /// Whether the last request went to the fallback.
+    was_down: AtomicBool,
 }
 
 impl Model {
@@ -48,6 +50,7 @@ impl Model {
             provider,
             reported_window: 0.into(),
             starts_in_thought,
+            was_down: false.into(),
         }))
     }
 
@@ -89,26 +92,41 @@ impl Model {
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Completion, Error> {
         let mut spent = Spent { usage: Usage::default(), cost: Some(0.0) };
-        let mut result = self.persist(request, user, on_delta, &mut spent).await;
-        if let (Err(Error::Service { failure, .. }), Some(fallback)) = (&result, fallback)
-            && failure.fault == Fault::Down
-            && fallback.name() != self.name()
-        {
-            user.notice(Level::Warning, &format!("{}: {failure}. Using {}.", self.name(), fallback.name()));
-            result = fallback.persist(request, user, on_delta, &mut spent).await;
+        let fallback = fallback.filter(|fallback| fallback.name() != self.name());
+        // While a service stays down, each step gives it one try rather than waiting for it all over again.
+        let was_down = fallback.is_some() && self.0.was_down.load(Relaxed);
+        let tries = if was_down { Tries::one() } else { self.tries() };
+        match (self.persist(request, tries, user, on_delta, &mut spent).await, fallback) {
+            (Err(Error::Service { failure, .. }), Some(fallback)) if failure.fault == Fault::Down => {
+                if !self.0.was_down.swap(true, Relaxed) {
+                    let (name, spare) = (self.name(), fallback.name());
+                    user.notice(
+                        Level::Warning,
+                        &format!("{name}: {failure}. Using {spare} until it is back."),
+                    );
+                }
+                fallback.persist(request, fallback.tries(), user, on_delta, &mut spent).await
+            }
+            (result, _) => {
+                self.0.was_down.store(false, Relaxed);
+                result
+            }
         }
-        result
+    }
+
+    fn tries(&self) -> Tries {
+        Tries::new(self.0.target.service.retry)
     }
 
     async fn persist(
         &self,
         request: &Request<'_>,
+        mut tries: Tries,
         user: &dyn User,
         on_delta: &mut OnDelta<'_>,
         spent: &mut Spent,
     ) -> Result<Completion, Error> {
         let target = &self.0.target;
-        let mut tries = Tries::new(target.service.retry);
         loop {
             self.prepare(user).await?;
             let key = target.key()?;

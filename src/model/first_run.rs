@@ -51,7 +51,10 @@ impl Models {
         let chosen = match user.choose(question, &choices.map(str::to_owned)).await {
             Some(0) => self.ask_for_key(user).await?,
             Some(1) => Some("local:".to_owned()),
-            Some(_) => Some("replay:tour".to_owned()),
+            Some(_) => {
+                user.notice(Level::Info, "Any message, such as hello, starts the tour.");
+                Some("replay:tour".to_owned())
+            }
             None => None,
         };
         chosen.ok_or_else(|| Error::NeedsUser(NO_MODEL.to_owned()))
@@ -59,17 +62,26 @@ impl Models {
 
     async fn ask_for_key(&self, user: &dyn User) -> Result<Option<String>, Error> {
         let Some(key) = user.secret("API key (hidden)").await else { return Ok(None) };
-        let provider = match Self::issuer(&key) {
-            Some(provider) => provider.to_owned(),
-            None => {
-                let hosted = PRESETS.iter().filter(|preset| preset.url.starts_with("https:"));
-                let mut names: Vec<String> = hosted.map(|preset| preset.name.to_owned()).collect();
-                let Some(index) = user.choose("Whose key is it?", &names).await else { return Ok(None) };
-                names.swap_remove(index)
-            }
-        };
+        let provider = self.owner_of(&key, None, user).await?;
         user.notice(Level::Info, &self.set_key(&provider, &key)?);
         Ok(Some(format!("{provider}:{}", self.service(&provider)?.preset.default_model)))
+    }
+
+    /// The provider that a key is for. Where neither the key nor the model in use settles it, the user is
+    /// asked: a guess would send the key to the wrong service.
+    pub async fn owner_of(&self, key: &str, in_use: Option<&str>, user: &dyn User) -> Result<String, Error> {
+        let issuer = Self::issuer(key);
+        let could_be_its = |service: &Service| {
+            !service.is_free() && (service.is_moved() || service.preset.key_prefix.is_empty())
+        };
+        let in_use = in_use.and_then(|spec| Some(self.split(spec).ok()?.0)).filter(could_be_its);
+        if let Some(owner) = issuer.map(str::to_owned).or(in_use.map(|service| service.name)) {
+            return Ok(owner);
+        }
+        let mut names = self.providers();
+        names.retain(|name| self.service(name).is_ok_and(|service| !service.is_free()));
+        let chosen = user.choose("Whose key is it?", &names).await.map(|index| names.swap_remove(index));
+        chosen.ok_or_else(|| Error::NeedsUser("say whose key it is: /set-key PROVIDER".to_owned()))
     }
 
     /// The first chat model that a server lists.

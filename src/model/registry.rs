@@ -81,7 +81,7 @@ impl Models {
     }
 
     /// The provider that issued a key, where its first characters tell.
-    pub fn issuer(key: &str) -> Option<&'static str> {
+    pub(super) fn issuer(key: &str) -> Option<&'static str> {
         let mut presets = PRESETS.iter().filter(|preset| !preset.key_prefix.is_empty());
         presets.find(|preset| key.trim().starts_with(preset.key_prefix)).map(|preset| preset.name)
     }
@@ -155,7 +155,7 @@ impl Models {
         Ok(Target { service, model, facts, keys: self.keys.clone() })
     }
 
-    fn split<'a>(&self, spec: &'a str) -> Result<(Service, &'a str), Error> {
+    pub(super) fn split<'a>(&self, spec: &'a str) -> Result<(Service, &'a str), Error> {
         let (provider, name) = spec.split_once(':').unwrap_or((spec, ""));
         if let Some(service) = Service::find(provider, &self.config)? {
             return Ok((service, name.trim()));
@@ -171,7 +171,12 @@ impl Models {
                 Some(meant) => format!("there is no model `{spec}`; did you mean {meant}?"),
                 None => format!("name the provider of `{spec}` too, as in ollama:{spec} or openai:{spec}"),
             })),
-            _ => Ok((self.service(provider)?, name)),
+            // Ollama's names have a colon of their own.
+            _ => self.service(provider).map(|service| (service, name)).map_err(|unknown| {
+                Error::Setup(format!(
+                    "{unknown}\nIf it is all one name, put its provider first: ollama:{spec}"
+                ))
+            }),
         }
     }
 }

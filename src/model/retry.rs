@@ -23,6 +23,10 @@ impl Tries {
         Self { allowance, made: 0 }
     }
 
+    pub fn one() -> Self {
+        Self { allowance: Duration::ZERO, made: TRIES - 1 }
+    }
+
     /// Counts down to the next try, or gives the failure back if there is to be none.
     pub async fn wait(&mut self, mut failure: Failure, user: &dyn User) -> Result<(), Failure> {
         self.made += 1;

@@ -10,7 +10,10 @@ use crate::harness::{Model, Reply, World, has, lacks};
 
 /// No model, no key, and no server but the test's own, which lists no models.
 pub fn newcomer() -> World {
-    let mut world = World::new();
+    without_model(World::new())
+}
+
+fn without_model(mut world: World) -> World {
     world.env.retain(|name, _| name != "AISH_MODEL" && !name.to_string_lossy().starts_with("OPENAI"));
     world
 }
@@ -80,6 +83,25 @@ fn a_saved_key_stays_with_the_address_that_it_was_saved_for() {
 }
 
 #[test]
+fn the_owner_of_a_key_is_never_guessed() {
+    let world = newcomer();
+    let set = |key| world.aish(&["/set-key", key]).env("AISH_MODEL", "claude-sonnet").run();
+    set("sk-of-no-known-form").exits(3).says("/set-key PROVIDER");
+    assert!(!world.exists(world.data.join("keys.toml")));
+    set("gsk_made_up_key").success().says("Saved the groq key").says("-m groq");
+    world.aish(&["/set-key", "openai", "gsk_made_up_key"]).run().exits(2).says("a key for groq");
+}
+
+#[test]
+fn a_first_choice_that_fails_is_not_saved() {
+    let world = without_model(super::local::bare_machine().0);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.expect("scripted tour").keys("2").expect("needs llama.cpp");
+    terminal.enter("hello").expect("scripted tour").keys("3").expect("Replay of tour");
+    lacks(&world.read(world.data.join("config.toml")), "model =");
+}
+
+#[test]
 fn a_damaged_key_or_key_file_is_named_but_not_shown() {
     let world = World::new();
     let output = world.aish(&["hello"]).env("OPENAI_API_KEY", "sk-first\nsk-second").run().exits(2);
@@ -95,7 +117,7 @@ fn a_wrong_name_gets_the_next_step() {
     configure(&world, "[providers.mine]\nwindow = 9");
     for (model, advice) in [
         ("antropic:x", "did you mean anthropic?"),
-        ("claude-sonet", "did you mean claude-sonnet?"),
+        ("claud-sonnet", "did you mean claude-sonnet?"),
         ("qwen3:8b", "ollama:qwen3:8b"),
         ("phi4", "ollama:phi4"),
         ("mine:x", "needs a url"),

@@ -124,11 +124,13 @@ fn a_stream_that_never_finishes_is_a_failure(wire: Wire) {
 
 fn the_fallback_answers_when_the_service_stays_down(wire: Wire) {
     let service = Service::new(wire);
-    service
-        .script([(); 5].map(|()| service.refuses(500, "Broken", &[])).into_iter().chain(["Spare.".into()]));
-    let output = service.ask(&["--fallback", "openai:spare"]).run().success().says("Using openai:spare");
-    assert_eq!(streamed(&output, "text").trim_end(), "Spare.");
-    assert_eq!(service.requests()[5].body["model"], "spare");
+    let down = || service.refuses(500, "Broken", &[]);
+    let later = [BLOCK.into(), down(), BLOCK.into(), service.says("Back.")];
+    service.script([(); 5].map(|()| down()).into_iter().chain(later));
+    service.ask(&["--fallback", "openai:spare"]).run().success().says("Using openai:spare").says("Back.");
+    let spare: Vec<bool> =
+        service.requests().iter().map(|request| request.body["model"] == "spare").collect();
+    assert_eq!(spare, [false, false, false, false, false, true, false, true, false]);
 }
 
 fn retry_after_is_counted_down_and_can_be_interrupted(wire: Wire) {
@@ -180,16 +182,16 @@ fn overflow_is_told_apart(wire: Wire) {
 fn images_reach_the_model(wire: Wire) {
     let service = Service::new(wire);
     service.world.write("dot.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0");
-    service.script([service.says("```read\ndot.png\n```"), service.says("A dot.")]);
-    service.ask(&[]).run().success();
+    service.script([service.says("A dot.")]);
+    service.world.aish(&["describe @dot.png"]).run().success();
     let place = match wire {
-        Wire::Chat => "/messages/3/content/1/image_url/url",
-        Wire::Responses => "/input/2/content/1/image_url",
-        Wire::Anthropic => "/messages/2/content/0/source/data",
-        Wire::Ollama => "/messages/3/images/0",
-        Wire::Bedrock => "/messages/2/content/0/image/source/bytes",
+        Wire::Chat => "/messages/1/content/1/image_url/url",
+        Wire::Responses => "/input/0/content/1/image_url",
+        Wire::Anthropic => "/messages/0/content/0/source/data",
+        Wire::Ollama => "/messages/1/images/0",
+        Wire::Bedrock => "/messages/0/content/0/image/source/bytes",
     };
-    let body = &service.requests()[1].body;
+    let body = &service.requests()[0].body;
     has(
         body.pointer(place).and_then(|image| image.as_str()).unwrap_or_else(|| panic!("{body}")),
         "iVBORw0KGgo",
