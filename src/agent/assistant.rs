@@ -1,16 +1,21 @@
 //! The assistant that a conversation is using, and its `tool` blocks.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::event::Outcome;
+use super::event::{Event, Outcome};
 use super::session::first_root;
 use super::step::{Ask, Done, Next, Step};
 use super::{Error, Launch, Result, Session};
 use crate::assistants::{self, Answer, Assistant, Assistants, Toolbox};
 use crate::model::Models;
 use crate::settings::Source;
+use crate::shell::{Limits, Trimmer};
+use crate::support::text;
 use crate::support::user::Level;
 use crate::workspace::Projects;
+
+/// A schema is of no use with its middle left out, so it gets more room than a tool's output.
+const SCHEMA: Limits = Limits { lines: 1000, bytes: 64_000 };
 
 pub(super) struct Acting {
     pub assistant: Assistant,
@@ -53,6 +58,19 @@ impl Session {
         &self.acting.assistant
     }
 
+    pub fn assistants(&self) -> Assistants {
+        Assistants::new(&self.launch.home, self.root())
+    }
+
+    /// Catches up with an install or uninstall of `name`, if that is the assistant in use.
+    pub async fn reload_assistant(&mut self, name: &str) -> Result<()> {
+        match self.assistants().get(name) {
+            _ if name != self.assistant().name => Ok(()),
+            Ok(_) => self.switch_assistant(name).await,
+            Err(_) => self.switch_assistant(assistants::DEFAULT).await,
+        }
+    }
+
     pub async fn switch_assistant(&mut self, name: &str) -> Result<()> {
         let next = Acting::load(&self.launch, &self.projects, &self.models, name).await?;
         if next.assistant.model != self.acting.assistant.model {
@@ -74,23 +92,35 @@ impl Session {
     }
 
     pub(super) async fn tool_block(&mut self, step: &mut Step<'_>, name: &str) -> Result<Next> {
-        let done = |answer: Answer| {
-            let (outcome, summary) =
-                if answer.ok { (Outcome::Ok, "done") } else { (Outcome::Failed, "failed") };
-            Next::Done(Done::new(outcome, summary, answer.text))
-        };
         let call = match self.acting.toolbox.check(name, &step.proposal.body) {
             Ok(call) => call,
             Err(answer) => {
                 self.show(step);
-                return Ok(done(answer));
+                let summary = if answer.ok { "described" } else { "not called" };
+                return Ok(Next::Done(self.tool_result(&answer, summary, SCHEMA)));
             }
         };
+        if !call.allowed {
+            step.proposal.warning = Some("This tool runs outside the sandbox.".to_owned());
+        }
         if let Err(next) = self.permit(step, if call.allowed { Ask::Never } else { Ask::Always }).await {
             return Ok(next);
         }
         let layout = self.start_block(step).await?;
-        let timeout = Duration::from_secs(self.settings.timeout.into());
-        Ok(done(self.acting.toolbox.call(call, &layout.start, timeout, &self.cancel).await))
+        let (start, timeout) = (Instant::now(), Duration::from_secs(self.settings.timeout.into()));
+        let answer = self.acting.toolbox.call(call, &layout.start, timeout, &self.cancel).await;
+        let answer = answer.ok_or(Error::Interrupted)?;
+        let summary =
+            format!("{} · {}", if answer.ok { "done" } else { "failed" }, text::duration(start.elapsed()));
+        let limits = Limits::block(self.settings.output_lines as usize);
+        let done = self.tool_result(&answer, &summary, limits);
+        self.front.emit(Event::Output { id: step.proposal.id, text: format!("{}\n", done.text) });
+        Ok(Next::Done(done))
+    }
+
+    /// Masks first: a secret that the cut went through would no longer be recognised.
+    fn tool_result(&self, answer: &Answer, summary: &str, limits: Limits) -> Done {
+        let text = Trimmer::trim(self.masker.mask(&answer.text).as_bytes(), limits).text;
+        Done::new(if answer.ok { Outcome::Ok } else { Outcome::Failed }, summary, text)
     }
 }

@@ -57,8 +57,8 @@ impl Error {
     pub fn exit_status(&self) -> u8 {
         use conversation::Error::{Ambiguous, Locked, NotFound};
         match self {
+            Self::Assistant(error) if error.is_mistake() => 2,
             Self::Usage(_)
-            | Self::Assistant(assistants::Error::Unknown { .. })
             | Self::Conversation(NotFound(_) | Ambiguous { .. })
             | Self::FrontMatter(_)
             | Self::Model(model::Error::Setup(_))

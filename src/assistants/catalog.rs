@@ -53,7 +53,7 @@ impl Assistants {
         names
     }
 
-    pub(super) fn unknown(&self, name: &str) -> Error {
+    pub fn unknown(&self, name: &str) -> Error {
         let names = self.names();
         let hint = match text::closest(name, names.iter().map(String::as_str)) {
             Some(close) => format!("did you mean @{close}?"),

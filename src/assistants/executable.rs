@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Output;
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,10 +10,13 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use super::plugin::{Answer, Arguments, Fault, MAX_ANSWER_BYTES, Plugin, Tool};
 use super::process::Environment;
 
-/// How long a child that left the process group may hold the pipes after the tool has ended.
-const LINGER: Duration = Duration::from_secs(2);
-
 pub(super) struct Executable(pub PathBuf);
+
+struct Output {
+    status: i32,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
 
 #[derive(Deserialize)]
 struct Description {
@@ -36,42 +37,34 @@ impl Executable {
         folder: &Path,
         env: &Environment,
     ) -> Result<Output, Fault> {
-        let (mut process, pipes) = env.spawn(&self.0, args, &BTreeMap::new(), folder)?;
-        let (mut stdin, mut stdout, mut stderr) = (pipes.stdin, Vec::new(), Vec::new());
-        let status = {
-            let feed = async move {
-                // A tool need not read its input.
-                _ = stdin.write_all(input.as_bytes()).await;
-                Ok(())
-            };
-            let talk = async {
-                tokio::try_join!(feed, gather(pipes.stdout, &mut stdout), gather(pipes.stderr, &mut stderr))
-            };
-            let mut talk = std::pin::pin!(talk);
-            tokio::select! {
-                talked = &mut talk => {
-                    talked?;
-                    process.child.wait().await
-                }
-                status = process.child.wait() => {
-                    process.end();
-                    tokio::time::timeout(LINGER, talk).await.ok().transpose()?;
-                    status
-                }
-            }
+        let (mut child, pipes) = env.spawn(&self.0, args, &BTreeMap::new(), folder).await?;
+        let mut stdin = pipes.stdin;
+        let feed = async move {
+            // A tool need not read its input.
+            _ = stdin.write_all(input.as_bytes()).await;
+            Ok(())
         };
-        Ok(Output { status: status.map_err(|cause| Fault::Failed(cause.to_string()))?, stdout, stderr })
+        let end = async move {
+            let status = child.wait().await;
+            // What it left running would hold the pipes open.
+            child.stop().await;
+            status.ok_or_else(|| Fault::Failed("it was killed".to_owned()))
+        };
+        let ((), stdout, stderr, status) =
+            tokio::try_join!(feed, gather(pipes.stdout), gather(pipes.stderr), end)?;
+        Ok(Output { status, stdout, stderr })
     }
 }
 
-async fn gather(pipe: impl AsyncRead + Unpin, bytes: &mut Vec<u8>) -> Result<(), Fault> {
-    _ = pipe.take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(bytes).await;
-    if bytes.len() > MAX_ANSWER_BYTES { Err(Fault::Flood) } else { Ok(()) }
+async fn gather(pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    _ = pipe.take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(&mut bytes).await;
+    if bytes.len() > MAX_ANSWER_BYTES { Err(Fault::Flood) } else { Ok(bytes) }
 }
 
 fn text_of(output: &Output) -> String {
     let streams = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    let status = if output.status.success() { String::new() } else { format!("[{}]", output.status) };
+    let status = if output.status == 0 { String::new() } else { format!("[exit {}]", output.status) };
     let parts = [streams[0].trim_end(), streams[1].trim_end(), &status];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -84,7 +77,7 @@ impl Plugin for Executable {
 
     async fn list(&mut self, folder: &Path, env: &Environment) -> Result<Vec<Tool>, Fault> {
         let output = self.run(&["--describe".to_owned()], "", folder, env).await?;
-        if !output.status.success() {
+        if output.status != 0 {
             return Err(Fault::Failed(format!("with --describe: {}", text_of(&output))));
         }
         let Description { description, parameters } =
@@ -105,6 +98,6 @@ impl Plugin for Executable {
         env: &Environment,
     ) -> Result<Answer, Fault> {
         let output = self.run(&[], &format!("{}\n", Value::Object(arguments)), folder, env).await?;
-        Ok(Answer { ok: output.status.success(), text: text_of(&output) })
+        Ok(Answer { ok: output.status == 0, text: text_of(&output) })
     }
 }

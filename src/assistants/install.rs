@@ -15,10 +15,15 @@ impl Assistants {
     /// Installs a built-in's name, a file, a folder or a git URL. `None` when the user says no.
     ///
     /// Nothing of it runs here, and the question is about a private copy, so what was shown is what is kept.
-    pub async fn install(&self, source: &str, user: &dyn User) -> Result<Option<Assistant>, Error> {
+    pub async fn install(
+        &self,
+        source: &str,
+        here: &Path,
+        user: &dyn User,
+    ) -> Result<Option<Assistant>, Error> {
         files::private_dir(&self.own)?;
         let stage = tempfile::Builder::new().prefix(".new").tempdir_in(&self.own).at("write", &self.own)?;
-        let staged = fetch(source, stage.path(), user).await?;
+        let staged = fetch(source, here, stage.path(), user).await?;
         let assistant = open_any(&staged, Origin::User)?;
         let (name, powers) = (&assistant.name, assistant.powers());
         if !powers.is_empty() {
@@ -41,12 +46,11 @@ impl Assistants {
 
     /// Returns where its files went: the user may have written them, so they are not deleted.
     pub fn uninstall(&self, name: &str) -> Result<PathBuf, Error> {
-        let name = name.trim_start_matches('@').to_lowercase();
-        match locate(&self.own, &name)? {
+        match locate(&self.own, name)? {
             Some(path) => self.set_aside(&path),
-            None => Err(match self.get(&name)?.file {
+            None => Err(match self.get(name)?.file {
                 Some(file) => Error::InProject(file),
-                None => Error::BuiltIn(name),
+                None => Error::BuiltIn(name.to_owned()),
             }),
         }
     }
@@ -62,13 +66,13 @@ impl Assistants {
 }
 
 /// Copies `source` into `stage` and returns the copy.
-async fn fetch(source: &str, stage: &Path, user: &dyn User) -> Result<PathBuf, Error> {
+async fn fetch(source: &str, here: &Path, stage: &Path, user: &dyn User) -> Result<PathBuf, Error> {
     if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| *name == source.trim_start_matches('@')) {
         let file = stage.join(format!("{name}.md"));
         files::write_private(&file, text.as_bytes())?;
         return Ok(file);
     }
-    let mut path = home::resolve(&home::expand_tilde(source));
+    let mut path = home::resolve(&here.join(home::expand_tilde(source)));
     if !path.exists() && is_git_url(source) {
         let name = source.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
         let name = Some(name.trim_end_matches(".git").trim_matches('.')).filter(|name| !name.is_empty());

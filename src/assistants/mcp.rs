@@ -14,12 +14,13 @@ use rmcp::transport::streamable_http_client::{
 };
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
-use tokio::process::ChildStderr;
+use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 
 use super::plugin::{Answer, Arguments, Fault, MAX_ANSWER_BYTES, Plugin, Tool};
-use super::process::{Environment, Process};
+use super::process::Environment;
 use super::server::Transport;
+use crate::shell::Tethered;
 use crate::support::text;
 use crate::{model, prompt};
 
@@ -41,17 +42,17 @@ struct Connection {
 }
 
 struct Local {
-    process: Process,
+    process: Tethered,
     log: JoinHandle<String>,
 }
 
 impl Local {
     /// Ends the server, and says how it ended and what it last wrote to stderr.
     async fn last_words(mut self) -> String {
-        let status = tokio::time::timeout(GRACE, self.process.child.wait()).await.ok().and_then(Result::ok);
-        self.process.end();
+        let status = tokio::time::timeout(GRACE, self.process.wait()).await.ok().flatten();
+        self.process.stop().await;
         let log = tokio::time::timeout(GRACE, self.log).await.ok().and_then(Result::ok).unwrap_or_default();
-        format!("{}{}", status.map(|status| format!("[{status}] ")).unwrap_or_default(), log.trim())
+        format!("{}{}", status.map(|status| format!("[exit {status}] ")).unwrap_or_default(), log.trim())
     }
 }
 
@@ -97,7 +98,7 @@ async fn connect(transport: &Transport, folder: &Path, env: &Environment) -> Res
     };
     let (client, local) = match transport {
         Transport::Stdio { command, args, env: own } => {
-            let (process, pipes) = env.spawn(Path::new(&env.expand(command)?), args, own, folder)?;
+            let (process, pipes) = env.spawn(Path::new(&env.expand(command)?), args, own, folder).await?;
             let stdio = AsyncRwTransport::new_client(pipes.stdout, pipes.stdin)
                 .with_max_line_length(MAX_ANSWER_BYTES);
             let local = Local { process, log: tokio::spawn(tail(pipes.stderr)) };
@@ -143,7 +144,7 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// Drains a server's stderr, so that it never blocks, and keeps the end.
-async fn tail(mut stderr: ChildStderr) -> String {
+async fn tail(mut stderr: pipe::Receiver) -> String {
     let (mut kept, mut chunk) = (Vec::new(), vec![0; 16384]);
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
         kept.extend(&chunk[..length]);

@@ -29,7 +29,7 @@ mod toolbox;
 use std::path::PathBuf;
 
 pub use catalog::Assistants;
-pub use definition::{Assistant, Origin};
+pub use definition::{Assistant, Origin, is_name};
 pub use plugin::Answer;
 pub use server::Transport;
 pub use toolbox::{Call, Toolbox};
@@ -77,4 +77,11 @@ pub enum Error {
     BuiltIn(String),
     #[error("that assistant belongs to the project; delete {} to remove it", .0.display())]
     InProject(PathBuf),
+}
+
+impl Error {
+    /// Whether the fault lies in what the user typed, or in the assistant's files.
+    pub fn is_mistake(&self) -> bool {
+        !matches!(self, Self::File(_) | Self::Clone(_) | Self::NeedsConsent(_))
+    }
 }

@@ -44,7 +44,6 @@ pub(super) enum Fault {
     Failed(String),
     Flood,
     Timeout(Duration),
-    Interrupted,
 }
 
 impl Fault {
@@ -59,7 +58,6 @@ impl Fault {
             Self::Timeout(time) => {
                 prompt!("assistants/tools/timeout", plugin = plugin, time = text::duration(*time))
             }
-            Self::Interrupted => prompt!("assistants/tools/interrupted"),
         }
     }
 }

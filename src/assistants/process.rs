@@ -1,13 +1,13 @@
-//! Starting a plugin's program: its environment, and a process group that goes when it is dropped.
+//! Starting a plugin's program: its environment, and the tether that ends it with aish.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::net::unix::pipe;
 
 use super::plugin::Fault;
+use crate::shell::{Program, Tethered};
 
 const FOLDER_VARIABLE: &str = "AISH_ASSISTANT_DIR";
 
@@ -41,74 +41,47 @@ impl Environment {
         Ok(filled + text)
     }
 
-    pub fn spawn(
+    pub async fn spawn(
         &self,
         program: &Path,
         args: &[String],
         own: &BTreeMap<String, String>,
         folder: &Path,
-    ) -> Result<(Process, Pipes), Fault> {
+    ) -> Result<(Tethered, Pipes), Fault> {
         // A relative program is the assistant's, never one that a block left in the worktree.
         let program = match &self.folder {
             Some(home) if program.components().count() > 1 => home.join(program),
             _ => program.to_owned(),
         };
-        let mut command = Command::new(&program);
-        for name in &self.hidden {
-            command.env_remove(name);
-        }
-        command.envs(self.folder.iter().map(|folder| (FOLDER_VARIABLE, folder))).env("PWD", folder);
+        let mut env: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
+        env.retain(|name, _| !self.hidden.iter().any(|hidden| name == hidden.as_str()));
+        env.extend(self.folder.iter().map(|folder| (FOLDER_VARIABLE.into(), folder.into())));
+        env.insert("PWD".into(), folder.into());
         for (name, value) in self.added.iter().chain(own) {
-            command.env(name, self.expand(value)?);
+            env.insert(name.into(), self.expand(value)?.into());
         }
-        for arg in args {
-            command.arg(self.expand(arg)?);
-        }
-        command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.process_group(0).spawn().map_err(|cause| not_started(&program, &cause))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        match pipes {
-            (Some(stdin), Some(stdout), Some(stderr)) => {
-                Ok((Process { child, group }, Pipes { stdin, stdout, stderr }))
-            }
-            _ => Err(Fault::NoStart("it has no pipes".to_owned())),
+        let request = Program {
+            path: program.clone().into(),
+            args: args.iter().map(|arg| self.expand(arg).map(Into::into)).collect::<Result<_, _>>()?,
+            env: env.into_iter().collect(),
+            directory: folder.into(),
+        };
+        match Tethered::spawn(&request).await {
+            Ok((child, stdin, stdout, stderr)) => Ok((child, Pipes { stdin, stdout, stderr })),
+            Err(error) => Err(Fault::NoStart(format!("{error}; {}", advice(&program)))),
         }
     }
 }
 
-fn not_started(program: &Path, cause: &std::io::Error) -> Fault {
-    let shown = program.display();
-    Fault::NoStart(match cause.kind() {
-        std::io::ErrorKind::NotFound if program.is_file() => {
-            format!("the interpreter on the first line of {shown} is missing, or that line ends in CRLF")
-        }
-        std::io::ErrorKind::NotFound => format!("{shown} was not found; install it, or give its full path"),
-        _ => format!("{shown}: {cause}"),
-    })
+fn advice(program: &Path) -> &'static str {
+    match program.is_absolute() && program.is_file() {
+        true => "check that it is executable, and that its #! line names a program and does not end in CRLF",
+        false => "install it, or give its full path",
+    }
 }
 
 pub(super) struct Pipes {
-    pub stdin: ChildStdin,
-    pub stdout: ChildStdout,
-    pub stderr: ChildStderr,
-}
-
-pub(super) struct Process {
-    pub child: Child,
-    group: Option<Pid>,
-}
-
-impl Process {
-    pub fn end(&mut self) {
-        if let Some(group) = self.group.take() {
-            _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.end();
-    }
+    pub stdin: pipe::Sender,
+    pub stdout: pipe::Receiver,
+    pub stderr: pipe::Receiver,
 }

@@ -96,8 +96,8 @@ impl Toolbox {
         let unlisted = self.sources.iter_mut().filter(|source| source.tools.is_none());
         let faults = join_all(unlisted.map(|source| async move {
             match bounded(source.list(folder, env), LISTING_TIME, cancel).await {
-                Ok(()) | Err(Fault::Interrupted) => None,
-                Err(fault) => {
+                None | Some(Ok(())) => None,
+                Some(Err(fault)) => {
                     source.tools = Some(Vec::new());
                     source.plugin.stop().await;
                     Some(fault.explain(&source.name))
@@ -148,27 +148,27 @@ impl Toolbox {
         Ok(Call { allowed, source, tool: tool.name.clone(), arguments })
     }
 
-    /// Runs outside the sandbox, in `folder`.
+    /// Runs outside the sandbox, in `folder`. `None` when it is cancelled.
     pub async fn call(
         &mut self,
         call: Call,
         folder: &Path,
         timeout: Duration,
         cancel: &CancellationToken,
-    ) -> Answer {
+    ) -> Option<Answer> {
         let (source, env) = (&mut self.sources[call.source], &self.env);
         let was_running = source.plugin.is_running();
         let outcome =
             bounded(source.plugin.call(&call.tool, call.arguments, folder, env), timeout, cancel).await;
         match &outcome {
-            Err(Fault::Timeout(_) | Fault::Interrupted) => source.plugin.stop().await,
+            None | Some(Err(Fault::Timeout(_))) => source.plugin.stop().await,
             // It may have been updated since its list was cached.
             _ if !was_running && source.plugin.is_running() => {
                 _ = bounded(source.list(folder, env), timeout.min(LISTING_TIME), cancel).await;
             }
             _ => {}
         }
-        outcome.unwrap_or_else(|fault| Answer::failed(fault.explain(&source.name)))
+        Some(outcome?.unwrap_or_else(|fault| Answer::failed(fault.explain(&source.name))))
     }
 
     /// Lets servers end in good order. Dropping the toolbox kills them.
@@ -230,7 +230,7 @@ async fn bounded<T>(
     work: impl Future<Output = Result<T, Fault>>,
     limit: Duration,
     cancel: &CancellationToken,
-) -> Result<T, Fault> {
-    let finished = cancel.run_until_cancelled(tokio::time::timeout(limit, work)).await;
-    finished.ok_or(Fault::Interrupted)?.map_err(|_| Fault::Timeout(limit))?
+) -> Option<Result<T, Fault>> {
+    let finished = cancel.run_until_cancelled(tokio::time::timeout(limit, work)).await?;
+    Some(finished.unwrap_or(Err(Fault::Timeout(limit))))
 }
