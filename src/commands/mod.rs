@@ -81,7 +81,8 @@ pub fn all() -> impl Iterator<Item = &'static Command> {
 
 pub async fn run(session: &mut Session, line: Line) -> Result<Ending> {
     match line {
-        Line::Empty | Line::Exit | Line::Clear | Line::Record => Ok(Ending::Done),
+        Line::Empty | Line::Exit | Line::Clear => Ok(Ending::Done),
+        Line::Record => Err(Error::Usage("/r is for the REPL; run aish".to_owned())),
         Line::Message(text) => assistants::send(session, &text).await,
         Line::Saved(prompt, words) => session.send(&prompt.message(&words)?).await,
         Line::Options(options) => general::set_options(session, options).await,

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::signals::Signals;
 use super::terminal::{Completions, Input, Reader, Terminal};
+use super::voice::{self, Speaker};
+use crate::agent::event::Event;
 use crate::agent::{Ending, Error, Result, Session};
 use crate::assistants;
 use crate::commands::{self, Completer, Line};
@@ -19,25 +21,50 @@ pub struct Repl<'a> {
 impl Repl<'_> {
     pub async fn run(mut self, first: Option<Line>) {
         self.session.desk.start();
+        let mut speaker = Speaker::listen(self.session, &self.terminal);
         self.act(async |session| greet(session, first).await).await;
         let mut reader = Reader::new(self.terminal.clone(), self.session.launch.home.data.join("history"));
         while self.signals.quit.is_none() {
-            match self.read(&mut reader).await {
+            let mut line = self.read(&mut reader, "").await;
+            drop(speaker.take());
+            while matches!(line, Line::Record) {
+                line = self.dictate(&mut reader).await;
+            }
+            match line {
                 Line::Exit if self.act(leave).await == Some(Ending::Done) => return,
                 Line::Exit | Line::Empty => {}
                 Line::Clear => self.terminal.clear(),
-                line => _ = self.act(async |session| commands::run(session, line).await).await,
+                line => {
+                    speaker = Speaker::listen(self.session, &self.terminal);
+                    let ending = self.act(async |session| commands::run(session, line).await).await;
+                    speaker.take_if(|_| ending == Some(Ending::Interrupted));
+                }
             }
         }
     }
 
-    async fn read(&mut self, reader: &mut Reader) -> Line {
+    /// `/r`. Words that nobody has read are a message, whatever they look like.
+    async fn dictate(&mut self, reader: &mut Reader) -> Line {
+        let heard = self.signals.guard(self.session.begin(), voice::dictate(self.session)).await;
+        match heard.and_then(Result::transpose) {
+            Some(Ok(text)) if self.session.settings.voice_auto_send => {
+                self.session.front.emit(Event::Recalled { from_user: true, text: text.clone() });
+                return Line::Message(text);
+            }
+            Some(Ok(text)) => return self.read(reader, &text).await,
+            Some(Err(error)) => self.terminal.notice(Level::Error, &error.to_string()),
+            None => {}
+        }
+        Line::Empty
+    }
+
+    async fn read(&mut self, reader: &mut Reader, initial: &str) -> Line {
         let completer = Completer::new(self.session);
         let folder = self.session.projects.start.clone();
         let completions = Completions { folder, words: Box::new(move |before| completer.complete(before)) };
         let label = label(self.session);
         let input = tokio::select! {
-            input = reader.read(&label, "", completions) => input,
+            input = reader.read(&label, initial, completions) => input,
             () = self.signals.must_quit() => Input::Interrupted,
         };
         match input {

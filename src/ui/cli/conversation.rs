@@ -20,6 +20,7 @@ use crate::ui::json::Json;
 use crate::ui::repl::Repl;
 use crate::ui::signals::Signals;
 use crate::ui::terminal::{Mode, Terminal};
+use crate::ui::voice::Speaker;
 use crate::workspace::{self, MergeOptions};
 
 /// How much of piped input the model gets, half from its start and half from its end.
@@ -51,7 +52,11 @@ pub async fn run(matches: &ArgMatches) -> io::Result<u8> {
         Repl { session: &mut session, terminal, signals: &mut signals }.run(line).await;
         0
     } else {
+        let speaker = Speaker::listen(&session, &terminal);
         let ending = signals.guard(session.begin(), one_turn(&mut session, line)).await;
+        if let Some(speaker) = speaker {
+            signals.guard(session.cancel.clone(), session.cancel.run_until_cancelled(speaker.finish())).await;
+        }
         ending.map_or(1, |ending| ending.map_or_else(failed, Ending::exit_status))
     };
     session.close().await;

@@ -50,6 +50,8 @@ pub enum Mode {
     OneTurn,
 }
 
+type Listener = Box<dyn FnMut(&Event) + Send>;
+
 pub struct Terminal {
     view: Mutex<View>,
     keyboard: Mutex<Keyboard>,
@@ -57,6 +59,7 @@ pub struct Terminal {
     asking: tokio::sync::Mutex<()>,
     ticker: OnceLock<Option<Thread>>,
     write_failed: Notify,
+    listener: Mutex<Option<Listener>>,
     this: Weak<Self>,
     _quiet: Option<tty::Guard>,
 }
@@ -70,6 +73,7 @@ impl Terminal {
             asking: tokio::sync::Mutex::default(),
             ticker: OnceLock::new(),
             write_failed: Notify::new(),
+            listener: Mutex::default(),
             this: this.clone(),
             _quiet: tty.map(|tty| tty.set(Setting::Quiet)),
         })
@@ -78,6 +82,11 @@ impl Terminal {
     /// Whether there is a terminal to ask on.
     pub fn can_ask(&self) -> bool {
         Tty::get().is_some()
+    }
+
+    /// Passes each event to `listener` too, in place of any earlier one.
+    pub fn set_listener(&self, listener: Listener) {
+        *lock(&self.listener) = Some(listener);
     }
 
     pub fn clear(&self) {
@@ -153,6 +162,7 @@ impl Drop for Lent<'_> {
 #[async_trait::async_trait]
 impl Frontend for Terminal {
     fn emit(&self, event: Event) {
+        lock(&self.listener).iter_mut().for_each(|listener| listener(&event));
         let mut view = self.view();
         view.show(event);
         if view.screen.failure().is_some() {

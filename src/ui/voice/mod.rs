@@ -1,10 +1,8 @@
 //! Spoken messages and spoken replies, through the system's own audio programs.
 //!
 //! ```text
-//! if let Some(text) = voice::dictate(&models, voice_model, user, &cancel).await? { /* onto the prompt line */ }
-//! let speaker = Speaker::new(&models, talk_model, user)?;   // --talk; dropping it stops the speech
-//! speaker.hear(&event);                                     // every event; each reply is read out as it ends
-//! speaker.finish().await;                                   // before exiting
+//! let words = voice::dictate(&session).await?;          // `/r`
+//! let speaker = Speaker::listen(&session, &terminal);   // `--talk`; dropping it stops the speech
 //! ```
 
 mod prose;
@@ -12,10 +10,10 @@ mod recorder;
 mod speaker;
 
 pub use speaker::Speaker;
-use tokio_util::sync::CancellationToken;
 
+use crate::agent::Session;
 use crate::model::{self, Endpoint, Models};
-use crate::support::user::{Level, Progress, User};
+use crate::support::user::{Level, Progress};
 use recorder::Recording;
 
 /// The first of these that has a key is used when `--voice-model` is not set.
@@ -51,19 +49,20 @@ pub enum Error {
 }
 
 /// Records until Enter and returns the words. `None` when the user gives up.
-pub async fn dictate(
-    models: &Models,
-    voice_model: Option<&str>,
-    user: &dyn User,
-    cancel: &CancellationToken,
-) -> Result<Option<String>, Error> {
+pub async fn dictate(session: &Session) -> Result<Option<String>, Error> {
+    let Session { models, settings, front: user, cancel, .. } = session;
     // Before recording, so that nobody speaks in vain.
-    let transcriber = match voice_model {
+    let transcriber = match &settings.voice_model {
         Some(spec) => usable(models, spec)?,
         None => TRANSCRIBERS.iter().find_map(|spec| usable(models, spec).ok()).ok_or(Error::NoTranscriber)?,
     };
     let recording = Recording::start().await?;
-    if user.secret("Recording. Enter finishes, Ctrl-C cancels").await.is_none() {
+    if cancel
+        .run_until_cancelled(user.secret("Recording. Enter finishes, Ctrl-C cancels"))
+        .await
+        .flatten()
+        .is_none()
+    {
         return Ok(None);
     }
     let sound = recording.finish().await;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use tokio::process::Command;
@@ -12,9 +12,11 @@ use tokio::task::JoinHandle;
 
 use super::prose::prose;
 use super::{Error, usable};
+use crate::agent::Session;
 use crate::agent::event::Event;
 use crate::model::{Endpoint, Models};
 use crate::support::user::{Level, SharedUser};
+use crate::ui::terminal::Terminal;
 
 /// Each takes a file as its last argument, so that no reply can be taken for an option.
 type Programs = [(&'static str, &'static [&'static str])];
@@ -26,7 +28,6 @@ const MAX_REQUEST_BYTES: usize = 4000;
 
 /// Dropping it stops the speech.
 pub struct Speaker {
-    reply: Mutex<String>,
     queue: mpsc::UnboundedSender<Job>,
     worker: JoinHandle<()>,
 }
@@ -44,7 +45,24 @@ struct Mouth {
 }
 
 impl Speaker {
-    pub fn new(models: &Models, talk_model: Option<&str>, user: SharedUser) -> Result<Self, Error> {
+    /// With `--talk`, reads out each reply that `terminal` shows from now on.
+    pub fn listen(session: &Session, terminal: &Arc<Terminal>) -> Option<Self> {
+        if !session.settings.talk {
+            return None;
+        }
+        let speaker = Self::new(&session.models, session.settings.talk_model.as_deref(), terminal.clone());
+        let speaker = speaker.map_err(|error| session.warn(&error.to_string())).ok()?;
+        let (queue, mut reply) = (speaker.queue.clone(), String::new());
+        terminal.set_listener(Box::new(move |event| match event {
+            Event::Text { text } => reply.push_str(text),
+            Event::Restart => reply.clear(),
+            Event::ReplyEnd => _ = queue.send(Job::Say(prose(&std::mem::take(&mut reply)))),
+            _ => {}
+        }));
+        Some(speaker)
+    }
+
+    fn new(models: &Models, talk_model: Option<&str>, user: SharedUser) -> Result<Self, Error> {
         let service = talk_model.map(|spec| usable(models, spec)).transpose()?;
         let (programs, missing) = match service {
             Some(_) => (PLAYERS, Error::NoPlayer),
@@ -66,17 +84,7 @@ impl Speaker {
                 }
             }
         });
-        Ok(Self { reply: Mutex::default(), queue, worker })
-    }
-
-    pub fn hear(&self, event: &Event) {
-        let mut reply = self.reply.lock().unwrap_or_else(PoisonError::into_inner);
-        match event {
-            Event::Text { text } => reply.push_str(text),
-            Event::Restart => reply.clear(),
-            Event::ReplyEnd => _ = self.queue.send(Job::Say(prose(&std::mem::take(&mut *reply)))),
-            _ => {}
-        }
+        Ok(Self { queue, worker })
     }
 
     /// Waits until all that it has heard is said.
