@@ -11,7 +11,7 @@ use super::files::ignores::Ignores;
 use super::files::scan::Scan;
 use super::files::snapshot::{Seal, Snapshot};
 use super::history::StepKind;
-use super::{Mode, Workspace};
+use super::{Mode, Workspace, moves};
 
 /// How far to search build folders for a file that a block may have moved into one.
 const SEARCH_LIMIT: usize = 20_000;
@@ -62,7 +62,10 @@ impl Workspace {
                     .values()
                     .flat_map(|change| change.entries())
                     .try_for_each(|entry| self.keep(&entry))?;
-                step = Some(self.thread.history.begin(StepKind::Block, label, &Changes::new()));
+                let moves = moves::similar(&changes, |entry| self.content(entry).ok().flatten());
+                let new = self.thread.history.begin(StepKind::Block, label, &Changes::new());
+                (new.moved_to, new.moved_from) = moves.into_iter().unzip();
+                step = Some(new.id);
             }
             for (path, change) in changes {
                 let before = self.thread.history.work.get(&path).map_or(change.before, |work| work.before);
@@ -80,7 +83,7 @@ impl Workspace {
             return Ok(None);
         }
         changes.values().flat_map(|change| change.entries()).try_for_each(|entry| self.keep(&entry))?;
-        let step = self.thread.history.begin(StepKind::Block, label, &changes);
+        let step = self.thread.history.begin(StepKind::Block, label, &changes).id;
         self.thread.save()?;
         self.slot.save_real()?;
         self.thread.trim()?;
@@ -96,10 +99,7 @@ impl Workspace {
     }
 
     pub(super) fn save_work(&mut self) -> Result<()> {
-        // In this order, a crash between the two cannot leave work that no list mentions.
-        let unmerged = self.summarize()?;
-        self.thread.set_unmerged(unmerged)?;
-        self.thread.save()
+        self.thread.save_work(&Ignores::new(&self.copy, &self.real.top, &self.roots))
     }
 
     /// Where the worktree is not as wanted: `before` is what was wanted, `after` what is there.

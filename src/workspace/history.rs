@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::files::entry::{Change, Changes, Entry, Paths};
+use super::moves::Moves;
 use super::stored;
 
 /// Older steps than this many can no longer be undone.
@@ -17,7 +18,9 @@ const MAX_STEPS: usize = 1000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct History {
-    /// The real roots that the paths below belong to.
+    /// The real folder that the paths below are relative to, and the projects in it.
+    #[serde(with = "stored::path")]
+    pub top: PathBuf,
     #[serde(with = "stored::paths")]
     pub roots: Vec<PathBuf>,
     pub in_place: bool,
@@ -54,6 +57,11 @@ pub struct Step {
     /// What to do to the user's folder to get to the other side.
     #[serde(with = "stored::by_path")]
     pub real: Changes,
+    /// The files that it moved: each one's new path, and at the same index its old one.
+    #[serde(with = "stored::paths")]
+    pub moved_to: Vec<PathBuf>,
+    #[serde(with = "stored::paths")]
+    pub moved_from: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,19 +72,40 @@ pub enum Direction {
 
 impl History {
     /// Starts a step. `written` is what it did to the user's folder.
-    pub fn begin(&mut self, kind: StepKind, label: &str, written: &Changes) -> u64 {
+    pub fn begin(&mut self, kind: StepKind, label: &str, written: &Changes) -> &mut Step {
         self.last_step += 1;
         self.undone.clear();
         self.done.drain(..(self.done.len() + 1).saturating_sub(MAX_STEPS));
-        let real = written.iter().map(|(path, change)| (path.clone(), change.reversed())).collect();
-        self.done.push(Step {
+        self.done.push_mut(Step {
             id: self.last_step,
             kind,
             label: label.to_owned(),
             other_side: BTreeMap::new(),
-            real,
+            real: reversed(written),
+            moved_to: Vec::new(),
+            moved_from: Vec::new(),
+        })
+    }
+
+    /// Where each file of the user's that steps have moved came from, however much it has been edited since.
+    pub fn origins(&self) -> Moves {
+        let mut origins = Moves::new();
+        for step in &self.done {
+            match step.kind {
+                StepKind::Discard => origins.clear(),
+                _ => step.real.keys().for_each(|merged| drop(origins.remove(merged))),
+            }
+            let earlier: Vec<_> = step
+                .moved_from
+                .iter()
+                .map(|from| origins.remove(from).unwrap_or_else(|| from.clone()))
+                .collect();
+            origins.extend(step.moved_to.iter().cloned().zip(earlier));
+        }
+        origins.retain(|to, from| {
+            self.work.contains_key(to) && self.work.get(from).is_some_and(|change| change.before.is_some())
         });
-        self.last_step
+        origins
     }
 
     /// Changes `work` in a way that the steps on either side can take back.
@@ -105,7 +134,7 @@ impl History {
             *change = put(&mut self.work, path, *change);
             self.unsettled.insert(path.clone());
         }
-        step.real = written.iter().map(|(path, change)| (path.clone(), change.reversed())).collect();
+        step.real = reversed(written);
         to.push(step);
     }
 
@@ -120,6 +149,13 @@ impl History {
         let in_steps = steps.flat_map(|step| step.other_side.values().flatten().chain(step.real.values()));
         self.work.values().chain(in_steps).flat_map(|change| change.entries())
     }
+}
+
+fn reversed(changes: &Changes) -> Changes {
+    changes
+        .iter()
+        .map(|(path, change)| (path.clone(), Change { before: change.after, after: change.before }))
+        .collect()
 }
 
 fn put(work: &mut Changes, path: &Path, change: Option<Change>) -> Option<Change> {

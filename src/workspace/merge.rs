@@ -60,7 +60,7 @@ impl Workspace {
             self.follow()?;
         }
         let named = options.paths.iter().map(|path| self.find_work(path)).collect::<Result<Vec<_>>>()?;
-        let review = self.review();
+        let review = Review::new(&self.thread.history, &self.thread.store, &self.ignores(&self.copy));
         let changes = self.select(&review, &named);
         if changes.is_empty() {
             return Ok(Merge::Nothing { left_behind: self.unmerged().left_behind.clone() });
@@ -178,14 +178,12 @@ impl Workspace {
             let taken: Vec<_> = within(&review.taken).collect();
             pending.extend(if taken.is_empty() { within(&review.held).collect() } else { taken });
         }
-        let sources: std::collections::BTreeMap<_, _> =
-            review.moves.iter().map(|(to, from)| (from, to)).collect();
         let mut chosen = Changes::new();
         while let Some((path, change)) = pending.pop().and_then(|path| work.get_key_value(path)) {
             if chosen.insert(path.clone(), *change).is_some() {
                 continue;
             }
-            pending.extend(review.moves.get(path).into_iter().chain(sources.get(path).copied()));
+            pending.extend(review.partners.get(path).into_iter().flatten());
             if change.after.is_some() {
                 pending.extend(
                     path.ancestors().skip(1).filter_map(|folder| Some(work.get_key_value(folder)?.0)),

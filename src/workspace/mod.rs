@@ -47,7 +47,7 @@ use disk::Data;
 pub use disk::{disk_usage, remove};
 pub use error::Error;
 use error::Result;
-use files::entry::{Entry, Id, Paths};
+use files::entry::{Entry, Paths};
 use files::folder::Folder;
 pub use git::GitState;
 pub use layout::Layout;
@@ -55,8 +55,10 @@ pub use merge::{Merge, MergeOptions, Merged};
 pub use projects::{Mode, Project, Projects};
 pub use report::{News, Travel, left_behind, names};
 pub use review::Unmerged;
-use rustc_hash::FxHashMap;
-pub use thread::{fork, unmerged, with_unmerged};
+
+pub use thread::{diff, fork, unmerged, with_unmerged};
+
+use crate::support::change::FileChange;
 
 /// One conversation's hold on its files. While it lives, no other process has its worktree.
 pub struct Workspace {
@@ -74,8 +76,6 @@ pub struct Workspace {
     news: News,
     /// Clashes that have been in the news already.
     reported: Paths,
-    /// Lines added and removed between two contents.
-    line_counts: FxHashMap<[Option<Id>; 2], (usize, usize)>,
 }
 
 impl Workspace {
@@ -86,6 +86,11 @@ impl Workspace {
     /// What has not reached the user's folder, as of the last checkpoint.
     pub fn unmerged(&self) -> &Unmerged {
         &self.thread.unmerged
+    }
+
+    /// Passes each file that MERGE would change to `show`, as of the last checkpoint.
+    pub fn diff(&self, show: impl FnMut(FileChange)) -> Result<()> {
+        self.unmerged().diff(&self.thread.store, show)
     }
 
     /// Stands for the files as they are now, for [`fork`].

@@ -122,7 +122,7 @@ fn take_up(thread: &mut Thread, projects: &Projects) -> Result<Projects> {
     if !(same_roots || were_moved) || in_place != thread.history.in_place {
         thread.history = History { last_step: thread.history.last_step, in_place, ..History::default() };
     }
-    thread.history.roots = roots;
+    (thread.history.top, thread.history.roots) = (projects.top(), roots);
     if were_moved {
         let unmerged = std::mem::take(&mut thread.unmerged);
         thread.set_unmerged(unmerged)?;
@@ -169,7 +169,7 @@ impl Opening<'_> {
     fn vacate(&self, owner: &str, slot: &Path, lock: File) -> Result<Option<Workspace>> {
         let Ok(Some(mut thread)) = Thread::try_open(&self.data, owner) else { return Ok(None) };
         if thread.history.roots.is_empty() {
-            thread.history.roots = self.projects.roots();
+            (thread.history.top, thread.history.roots) = (self.projects.top(), self.projects.roots());
         }
         let mut workspace = self.assemble(thread, slot, lock);
         if workspace.slot.record.owner.is_none() {
@@ -216,7 +216,6 @@ impl Opening<'_> {
             watcher: self.watcher.clone(),
             news: News::default(),
             reported: Paths::new(),
-            line_counts: Default::default(),
         };
         if !workspace.is_intact() {
             workspace.slot.record.owner = None;

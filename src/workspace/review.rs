@@ -1,20 +1,24 @@
 //! The unmerged work, as a person sees it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
 use super::error::Result;
-use super::files::entry::{Change, Entry, Kind, Paths, is_folder, leaf, notable};
-use super::files::ignores::is_build_file;
+use super::files::entry::{Change, Changes, Entry, Id, Kind, Paths, is_folder, leaf, notable};
+use super::files::ignores::{Ignores, is_build_file};
+use super::files::store::Store;
+use super::history::History;
 use super::moves::{self, Moves};
-use super::{Workspace, stored};
+use super::stored;
 use crate::support::change::{DIFF_TIME, FileChange};
 use crate::support::files::is_binary;
 use crate::support::text::size;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unmerged {
     /// What MERGE would bring over. A moved file is here once, by its new name.
     #[serde(with = "stored::paths")]
@@ -24,124 +28,126 @@ pub struct Unmerged {
     /// Ignored or oversized files, which are merged only when named.
     #[serde(with = "stored::paths")]
     pub left_behind: Vec<PathBuf>,
+    /// One for each of `paths`.
+    details: Vec<Detail>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Detail {
+    /// The path that it had before, which differs if it was moved.
+    #[serde(with = "stored::path")]
+    from: PathBuf,
+    change: Change,
+    /// Lines added and removed.
+    lines: (usize, usize),
 }
 
 impl Unmerged {
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty()
     }
+
+    pub(super) fn diff(&self, store: &Store, mut show: impl FnMut(FileChange)) -> Result<()> {
+        for (path, Detail { from, change, .. }) in self.paths.iter().zip(&self.details) {
+            let (before, after) = sides(*change, store)?;
+            let moved_from = (from != path).then(|| from.clone());
+            show(FileChange { path: path.clone(), moved_from, before, after, remark: remark(*change) });
+        }
+        Ok(())
+    }
 }
 
+/// The work, sorted into what a plain MERGE takes and what it leaves.
 pub struct Review {
     pub moves: Moves,
-    /// What a plain MERGE takes, both ends of each move included.
+    /// For each end of a move, the other ends. One is never merged without them.
+    pub partners: BTreeMap<PathBuf, Vec<PathBuf>>,
     pub taken: Paths,
     pub held: Paths,
 }
 
-/// One line of a diff's table of contents.
-struct Shown<'a> {
-    path: &'a PathBuf,
-    from: Option<&'a PathBuf>,
-    change: Change,
-}
-
-impl Workspace {
-    /// Passes each file that MERGE would change to `show`, as of the last checkpoint.
-    pub fn diff(&self, mut show: impl FnMut(FileChange)) -> Result<()> {
-        for Shown { path, from, change } in self.shown(&self.review()) {
-            let whole = change.entries().all(|entry| entry.kind != Kind::Large);
-            let side = |entry: Option<Entry>| -> Result<_> {
-                let entry = if change.has_leaf() { leaf(entry) } else { entry };
-                let Some(entry) = entry else { return Ok(None) };
-                Ok(Some(if whole { self.content(&entry)?.unwrap_or_default() } else { Vec::new() }))
-            };
-            let (before, after) = (side(change.before)?, side(change.after)?);
-            show(FileChange {
-                path: path.clone(),
-                moved_from: from.cloned(),
-                before,
-                after,
-                remark: remark(change),
-            });
-        }
-        Ok(())
-    }
-
-    pub(super) fn review(&self) -> Review {
-        let work = &self.thread.history.work;
-        let moves = moves::similar(work, |entry| self.content(entry).ok().flatten());
-        let ignores = self.ignores(&self.copy);
+impl Review {
+    pub fn new(history: &History, store: &Store, ignores: &Ignores) -> Self {
+        let work = &history.work;
         let (mut taken, mut held) = (Paths::new(), Paths::new());
         for (path, change) in notable(work).filter(|(_, change)| change.before != change.after) {
             let is_oversized = change.before.is_none() && change.involves(Kind::Large);
             let is_held = is_oversized || ignores.is_ignored(path, !change.has_leaf());
             if is_held { &mut held } else { &mut taken }.insert(path.clone());
         }
-        for (to, from) in &moves {
-            let went_with_its_folder = || {
-                let mut above = from.ancestors().skip(1);
-                above.any(|folder| {
-                    work.get(folder).is_some_and(|it| it.after.is_none()) && !ignores.is_ignored(folder, true)
-                })
-            };
-            if taken.contains(to) || taken.contains(from) || went_with_its_folder() {
-                taken.extend([to, from].into_iter().filter_map(|end| held.take(end)));
+        let was_moved = |folder: &Path| {
+            work.get(folder).is_some_and(|change| change.after.is_none()) && !ignores.is_ignored(folder, true)
+        };
+        let moves = moves::similar(work, |entry| store.get(entry.id).ok().flatten());
+        let (mut partners, mut pending) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (to, from) in moves.iter().chain(&history.origins()) {
+            partners.entry(to.clone()).or_default().push(from.clone());
+            partners.entry(from.clone()).or_default().push(to.clone());
+            if taken.contains(to) || taken.contains(from) || from.ancestors().skip(1).any(was_moved) {
+                pending.extend([to.clone(), from.clone()]);
             }
         }
-        Review { moves, taken, held }
+        while let Some(path) = pending.pop() {
+            if held.remove(&path) {
+                pending.extend(partners[&path].iter().cloned());
+                taken.insert(path);
+            }
+        }
+        Self { moves, partners, taken, held }
     }
 
-    pub(super) fn summarize(&mut self) -> Result<Unmerged> {
-        let review = self.review();
-        let mut counts = std::mem::take(&mut self.line_counts);
+    /// `earlier` spares counting the lines of files that have not changed since.
+    pub fn summarize(self, work: &Changes, store: &Store, earlier: &Unmerged) -> Result<Unmerged> {
+        let key =
+            |change: &Change| [change.before, change.after].map(|entry| leaf(entry).map(|entry| entry.id));
+        let counted: FxHashMap<[Option<Id>; 2], _> =
+            earlier.details.iter().map(|detail| (key(&detail.change), detail.lines)).collect();
+        let mut moves = self.moves;
+        moves.retain(|to, _| work[to].before.is_none());
+        let sources: FxHashSet<&PathBuf> = moves.values().collect();
         let mut unmerged = Unmerged::default();
-        for Shown { path, change, .. } in self.shown(&review) {
-            let key = [change.before, change.after].map(|entry| leaf(entry).map(|entry| entry.id));
-            let (added, removed) = match counts.get(&key) {
-                Some(known) => *known,
-                None => *counts.entry(key).or_insert(self.count_lines(change)?),
-            };
-            unmerged.added += added;
-            unmerged.removed += removed;
+        for path in self.taken.iter().filter(|path| !sources.contains(path)) {
+            let from = moves.get(path).unwrap_or(path);
+            let change = Change { before: work[from].before, after: work[path].after };
+            let lines =
+                counted.get(&key(&change)).map_or_else(|| count_lines(change, store), |lines| Ok(*lines))?;
+            unmerged.added += lines.0;
+            unmerged.removed += lines.1;
             unmerged.paths.push(path.clone());
+            unmerged.details.push(Detail { from: from.clone(), change, lines });
         }
-        self.line_counts = counts;
-        let is_worth_naming = |path: &PathBuf| {
-            !is_build_file(path) && self.thread.history.work.get(path).is_some_and(|change| change.has_leaf())
-        };
-        unmerged.left_behind = review.held.into_iter().filter(is_worth_naming).collect();
+        unmerged.left_behind =
+            self.held.into_iter().filter(|path| !is_build_file(path) && work[path].has_leaf()).collect();
         Ok(unmerged)
     }
+}
 
-    fn shown<'a>(&self, review: &'a Review) -> Vec<Shown<'a>> {
-        let work = &self.thread.history.work;
-        let is_plain = |to: &Path| work.get(to).is_some_and(|change| change.before.is_none());
-        let moved = || review.moves.iter().filter(|(to, _)| is_plain(to));
-        let sources: rustc_hash::FxHashSet<_> = moved().map(|(_, from)| from).collect();
-        let show = |path: &'a PathBuf| {
-            let from = review.moves.get(path).filter(|_| is_plain(path));
-            let change =
-                Change { before: work.get(from.unwrap_or(path))?.before, after: work.get(path)?.after };
-            Some(Shown { path, from, change })
-        };
-        review.taken.iter().filter(|path| !sources.contains(path)).filter_map(show).collect()
-    }
+type Side = Option<Vec<u8>>;
 
-    fn count_lines(&self, change: Change) -> Result<(usize, usize)> {
-        let text = |entry: Option<Entry>| {
-            entry.map_or(Ok(None), |entry| self.content(&entry)).map(Option::unwrap_or_default)
-        };
-        let (before, after) = (text(change.before)?, text(change.after)?);
-        if change.involves(Kind::Large) || is_binary(&before) || is_binary(&after) {
-            return Ok((0, 0));
-        }
-        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before[..], &after[..]);
-        let edits = diff.ops().iter().filter(|edit| edit.tag() != DiffTag::Equal);
-        Ok(edits.fold((0, 0), |(added, removed), edit| {
-            (added + edit.new_range().len(), removed + edit.old_range().len())
-        }))
+/// The bytes before and after. What has none to show, such as a large file, is empty.
+fn sides(change: Change, store: &Store) -> Result<(Side, Side)> {
+    let side = |entry: Option<Entry>| -> Result<Side> {
+        Ok(match if change.has_leaf() { leaf(entry) } else { entry } {
+            Some(entry) if entry.is_stored() && !change.involves(Kind::Large) => {
+                Some(store.get(entry.id)?.unwrap_or_default())
+            }
+            entry => entry.map(|_| Vec::new()),
+        })
+    };
+    Ok((side(change.before)?, side(change.after)?))
+}
+
+fn count_lines(change: Change, store: &Store) -> Result<(usize, usize)> {
+    let (before, after) = sides(change, store)?;
+    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    if is_binary(&before) || is_binary(&after) {
+        return Ok((0, 0));
     }
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before[..], &after[..]);
+    let edits = diff.ops().iter().filter(|edit| edit.tag() != DiffTag::Equal);
+    Ok(edits.fold((0, 0), |(added, removed), edit| {
+        (added + edit.new_range().len(), removed + edit.old_range().len())
+    }))
 }
 
 /// What the bytes of a change do not show.

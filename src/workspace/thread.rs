@@ -8,13 +8,15 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::files::entry::{Entry, notable};
-use super::files::folder::{copy_file, remove_all};
+use super::files::entry::Entry;
+use super::files::folder::{Folder, copy_file, remove_all};
+use super::files::ignores::Ignores;
 use super::files::store::Store;
 use super::history::{Direction, History};
 use super::projects::Projects;
-use super::review::Unmerged;
+use super::review::{Review, Unmerged};
 use super::{Data, stored};
+use crate::support::change::FileChange;
 use crate::support::files::{At, optional, private_dir};
 use crate::support::home::Home;
 
@@ -72,6 +74,17 @@ impl Thread {
     pub fn save(&self) -> Result<()> {
         self.store.flush()?;
         stored::save(&self.folder.join("history.json"), &self.history)
+    }
+
+    /// Saves the history after a change to the work.
+    pub fn save_work(&mut self, ignores: &Ignores) -> Result<()> {
+        let work = &self.history.work;
+        let unmerged =
+            Review::new(&self.history, &self.store, ignores).summarize(work, &self.store, &self.unmerged)?;
+        // In this order, a crash cannot leave work that no list mentions.
+        self.store.flush()?;
+        self.set_unmerged(unmerged)?;
+        self.save()
     }
 
     pub fn set_unmerged(&mut self, unmerged: Unmerged) -> Result<()> {
@@ -153,6 +166,12 @@ pub fn unmerged(home: &Home, id: &str) -> Option<Unmerged> {
         .filter(|unmerged| !unmerged.is_empty())
 }
 
+/// Like [`super::Workspace::diff`], for a conversation that may be open elsewhere.
+pub fn diff(home: &Home, id: &str, show: impl FnMut(FileChange)) -> Result<()> {
+    let store = Store::new(Data::of(home).thread(id).join("contents"));
+    unmerged(home, id).unwrap_or_default().diff(&store, show)
+}
+
 /// The conversations that have unmerged work in any of these projects.
 pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)> {
     let read = |path: PathBuf| {
@@ -188,8 +207,9 @@ pub fn fork(home: &Home, from: &str, position: u64, to: &str) -> Result<()> {
     let own = history.done.iter().rposition(|step| !step.real.is_empty()).map_or(0, |last| last + 1);
     history.done.drain(..own);
     history.undone.clear();
-    let paths = notable(&history.work).map(|(path, _)| path.clone()).collect();
+    let real = Folder { top: history.top.clone(), roots: Vec::new() };
+    let roots: Vec<PathBuf> =
+        history.roots.iter().filter_map(|root| Some(root.strip_prefix(&real.top).ok()?.into())).collect();
     fork.history = history;
-    fork.save()?;
-    fork.set_unmerged(Unmerged { paths, ..Unmerged::default() })
+    fork.save_work(&Ignores::new(&real, &real.top, &roots))
 }

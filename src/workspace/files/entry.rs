@@ -105,10 +105,6 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before }
-    }
-
     pub fn entries(self) -> impl Iterator<Item = Entry> {
         self.before.into_iter().chain(self.after)
     }

@@ -1,7 +1,7 @@
 //! Contents by id, in one append-only file: 50,000 small files cost a few large writes.
 //!
 //! A record is the id, the length in four little-endian bytes, and the content. A record that a crash
-//! cut short is dropped when the file is next read.
+//! cut short is dropped when the file is next written, so reading needs no lock.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufReader, Read};
@@ -28,6 +28,8 @@ struct Pack {
     /// Where each content starts, and its length.
     places: FxHashMap<Id, (u64, u32)>,
     written: u64,
+    /// There is half a record at the end.
+    is_torn: bool,
     buffer: Vec<u8>,
 }
 
@@ -133,15 +135,16 @@ impl Store {
             written += HEADER + u64::from(length);
             reader.seek_relative(length.into())?;
         }
-        if written < size {
-            file.set_len(written)?;
-        }
-        Ok(Pack { file: Arc::new(file), places, written, buffer: Vec::new() })
+
+        Ok(Pack { file: Arc::new(file), places, written, is_torn: written < size, buffer: Vec::new() })
     }
 }
 
 impl Pack {
     fn flush(&mut self) -> io::Result<()> {
+        if !self.buffer.is_empty() && std::mem::take(&mut self.is_torn) {
+            self.file.set_len(self.written)?;
+        }
         self.file.write_all_at(&self.buffer, self.written)?;
         self.written += self.buffer.len() as u64;
         self.buffer.clear();
