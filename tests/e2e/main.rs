@@ -7,6 +7,7 @@ mod batch;
 mod context;
 mod conversations;
 mod edits;
+mod faults;
 pub mod harness;
 mod models;
 mod session;

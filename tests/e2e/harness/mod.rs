@@ -25,7 +25,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_aish");
 pub const KEY: &str = "sk-scripted-0123456789abcdef";
 
 /// Only a hung test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct World {
     /// Holds everything below; removed when the test ends.

@@ -5,6 +5,7 @@ use std::process::Child;
 use std::sync::{Arc, Mutex};
 
 use pty_process::blocking::{Command, Pty, open};
+use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::{Call, code, poll};
 
@@ -36,10 +37,16 @@ impl Terminal {
         let screen = vt100::Parser::new(ROWS.try_into().unwrap(), columns.try_into().unwrap(), 0);
         let display = Arc::new(Mutex::new(Display { screen, bytes: Vec::new(), closed: false }));
         let pty = Arc::new(pty);
-        let (source, shown) = (pty.clone(), display.clone());
+        let (source, shown) = (Arc::downgrade(&pty), display.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 16384];
-            while let Ok(length @ 1..) = (&*source).read(&mut buffer) {
+            // Never blocks for long, so that `close` can really close the terminal.
+            while let Some(source) = source.upgrade() {
+                let pause = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+                if rustix::event::poll(&mut [PollFd::new(&*source, PollFlags::IN)], Some(&pause)) != Ok(1) {
+                    continue;
+                }
+                let Ok(length @ 1..) = (&*source).read(&mut buffer) else { break };
                 let mut shown = shown.lock().unwrap();
                 shown.screen.process(&buffer[..length]);
                 shown.bytes.extend(&buffer[..length]);
@@ -96,6 +103,13 @@ impl Terminal {
     #[track_caller]
     pub fn answer(&mut self, key: &str) -> &mut Self {
         self.expect("[y/n").expect("]").keys(key)
+    }
+
+    /// As when its window is closed. Waits for the program to end.
+    #[track_caller]
+    pub fn close(&mut self) -> i32 {
+        self.pty = Arc::new(open().unwrap().0);
+        self.wait()
     }
 
     /// Waits for the program to end, and returns its exit status.
