@@ -156,7 +156,7 @@ impl Session {
     pub async fn switch(&mut self, which: Which) -> Result<()> {
         let mut settings = self.settings.clone();
         if let Which::Resume(location) = &which {
-            if location == self.thread.location() {
+            if location == self.thread.location() && self.thread.is_locked() {
                 return Ok(());
             }
             let meta = self.store.read(location)?.meta().clone();
@@ -246,7 +246,14 @@ impl Session {
         Ok(self.thread.save(STATE, &self.state)?)
     }
 
-    pub(super) fn report_damage(&mut self) {
+    /// Takes in any edits to the conversation's files.
+    pub fn reread(&mut self) -> Result<()> {
+        self.thread.refresh()?;
+        self.report_damage();
+        Ok(())
+    }
+
+    fn report_damage(&mut self) {
         for problem in self.thread.take_problems() {
             self.warn(&problem);
         }

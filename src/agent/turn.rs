@@ -52,6 +52,10 @@ impl Session {
     pub async fn send(&mut self, text: &str) -> Result<Ending> {
         self.prepare_turn().await?;
         self.close_step()?;
+        if self.last_status().is_none() {
+            // A turn that was killed could not record it.
+            self.record_files().await?;
+        }
         if self.state.planning != self.settings.plan {
             self.state.planning = self.settings.plan;
             self.note(&if self.settings.plan {
@@ -113,8 +117,7 @@ impl Session {
     }
 
     async fn prepare_turn(&mut self) -> Result<()> {
-        self.thread.refresh()?;
-        self.report_damage();
+        self.reread()?;
         let model = self.model().await?;
         self.remember(Some(&model))?;
         if self.thread.exchanges().is_empty() {
@@ -161,6 +164,7 @@ impl Session {
         let mentioned = self.mention_unmerged().await;
         let ending = ending?;
         recorded?;
+        self.record_files().await?;
         mentioned.map(|_| ending)
     }
 
@@ -249,6 +253,18 @@ impl Session {
         }
         turn.files_at_failure = Some(self.files_now().await?);
         Ok(None)
+    }
+
+    /// Notes how the last turn left the files, for `/thread-fork`. It never waits for a new worktree.
+    async fn record_files(&mut self) -> Result<()> {
+        let exchanges = self.thread.exchanges().len();
+        if self.desk.is_open() && exchanges > 0 {
+            let position = self.desk.run(|workspace| Ok(workspace.position())).await?;
+            if position != self.thread.checkpoint(exchanges) {
+                self.thread.set_checkpoint(position)?;
+            }
+        }
+        Ok(())
     }
 
     /// The latest checkpoint.

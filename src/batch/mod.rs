@@ -22,7 +22,7 @@ mod request;
 mod run;
 mod services;
 
-pub use editing::{Part, Texts, save, texts};
+pub use editing::{Texts, save, texts};
 pub use error::Error;
 pub use line_edit::{LineEdit, Lines};
 pub use plan::{Estimate, Item, Mode, Status};
@@ -32,4 +32,4 @@ pub use request::Draft;
 pub use run::Event;
 pub use services::Services;
 
-pub use crate::conversation::Source;
+pub use crate::conversation::{Part, Source};

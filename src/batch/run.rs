@@ -368,7 +368,7 @@ impl<'a> Run<'a> {
 
     /// With `--out` the prompts are not to be touched, and a saved message stays as it is.
     fn should_combine(&self, job: &Job) -> bool {
-        let is_in_place = self.batch.source.out.is_none() && !job.prompt.is_saved;
+        let is_in_place = self.batch.source.out.is_none() && !job.exchange().is_saved;
         job.is_open && job.prompt.keys.combined && !job.exchange().is_combined() && is_in_place
     }
 

@@ -30,6 +30,10 @@ pub enum Error {
     Outside(PathBuf),
     #[error("cannot read {0}")]
     Walk(ignore::Error),
+    #[error("{} changed on disk meanwhile, and was left as it is; the other version is in {}", path.display(), aside.display())]
+    Changed { path: PathBuf, aside: PathBuf },
+    #[error("a message cannot be empty, so it was left as it is")]
+    Blank,
     #[error("the conversation has no messages yet")]
     Empty,
 }

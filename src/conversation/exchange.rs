@@ -13,6 +13,8 @@ use crate::support::home::{fingerprint, resolve};
 pub struct Exchange {
     pub message: Message,
     pub reply: Option<Reply>,
+    /// Whether aish saved the message from a conversation. Otherwise it is a prompt that someone wrote.
+    pub is_saved: bool,
     pub path: PathBuf,
     /// The same as `path` in a combined file.
     pub reply_path: PathBuf,
@@ -28,9 +30,9 @@ pub struct Message {
     /// How the turn that this message began ended. `None` while it runs, or if aish was killed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<TurnStatus>,
-    /// The state of the files when the message was sent.
+    /// How that turn left the files, if it or the user changed any.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub checkpoint: Option<String>,
+    pub checkpoint: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Attachment>,
     /// What aish told the model along with the message, which the user did not type.
@@ -171,11 +173,12 @@ pub struct Turn<'a> {
 impl Turn<'_> {
     /// `None` for a turn that is running, or whose process died.
     pub fn status(&self) -> Option<TurnStatus> {
-        // Prompts that aish did not send carry no status; an answer is all that they need.
-        let last = self.exchanges.last().and_then(|exchange| exchange.reply.as_ref());
-        let by_hand =
-            last.is_some_and(|reply| reply.record.options.is_some() || reply.record.written.is_none());
-        self.message.status.or(by_hand.then_some(TurnStatus::Completed))
+        // Only the REPL records a status, in a message that it saved. Elsewhere an answer is all it takes.
+        let is_from_repl = |reply: &Reply| {
+            self.exchanges[0].is_saved && reply.record.options.is_none() && reply.record.written.is_some()
+        };
+        let is_answered = self.exchanges.last()?.reply.as_ref().is_some_and(|reply| !is_from_repl(reply));
+        self.message.status.or(is_answered.then_some(TurnStatus::Completed))
     }
 
     pub fn total(&self) -> Record {

@@ -46,6 +46,10 @@ impl Index {
             return Ok(Entries(entries));
         }
         let Some(_lock) = files::optional(self.lock())? else { return Ok(Entries(String::new())) };
+        // Another aish may have been writing it.
+        if let Some(entries) = self.current() {
+            return Ok(Entries(entries));
+        }
         let stamp = self.stamp();
         let entries = self.rebuild()?;
         self.write(&stamp, &[&entries]);

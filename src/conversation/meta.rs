@@ -77,7 +77,11 @@ pub fn damaged(path: &Path, error: &serde_json::Error) -> Error {
 
 /// The start of the first line that has words, cut between words.
 pub fn title_from(message: &str) -> String {
-    let line = message.lines().find(|line| line.chars().any(char::is_alphanumeric)).unwrap_or(message);
+    // A fence or a result's tag says little about what follows it.
+    let has_words = |line: &&str| {
+        line.chars().any(char::is_alphanumeric) && !line.starts_with("```") && !line.starts_with("<result")
+    };
+    let line = message.lines().find(has_words).unwrap_or(message);
     let mut title = String::new();
     for word in line.trim_start_matches(['#', ' ']).split_whitespace() {
         if title.chars().count() + word.chars().count() >= TITLE_CHARS {

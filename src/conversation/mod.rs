@@ -15,11 +15,13 @@
 //! ```
 
 mod chain;
+mod editing;
 mod error;
 mod exchange;
 mod head;
 mod index;
 mod keys;
+mod lock;
 mod meta;
 mod names;
 mod prompt_file;
@@ -31,14 +33,16 @@ mod thread;
 mod tree;
 
 pub use chain::Chain;
+pub use editing::Part;
 pub use error::Error;
 pub use exchange::{Attachment, Exchange, Finish, Kind, Message, Record, Reply, Turn, TurnStatus};
 pub use head::tidy;
 pub use keys::{Context, Keys};
-pub use meta::Meta;
+pub use lock::lock;
+pub use meta::{Meta, title_from};
 pub use names::{REPLY_SUFFIX, SYSTEM};
 pub use prompt_file::{set_aside, with_endings_of};
 pub use scope::Scope;
 pub use store::{Hit, Location, Store, Summary};
-pub use thread::{Thread, lock};
+pub use thread::Thread;
 pub use tree::{Folder, Prompt, Source, Tree};

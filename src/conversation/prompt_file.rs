@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::error::Result;
+use super::error::{Error, Result};
 use super::head::{self, Document};
 use super::keys::Head;
 use super::{Chain, Exchange, Message, Record, Reply};
@@ -105,17 +105,21 @@ impl Exchange {
         self.path == self.reply_path
     }
 
-    /// Whether the reply on disk is no longer the one that was read.
+    /// The reply that is on disk now.
+    pub(super) fn reply_now(&self) -> Result<Option<Reply>> {
+        if !self.is_combined() {
+            return read_reply(&self.reply_path);
+        }
+        let file = PromptFile::read(&self.path)?.filter(|file| file.head.prompt.is_some());
+        let problem =
+            || Error::Damaged { path: self.path.clone(), problem: "its prompt has gone".to_owned() };
+        Ok(file.ok_or_else(problem)?.inner_reply)
+    }
+
+    /// Whether that is no longer the one that was read.
     pub fn reply_changed(&self) -> Result<bool> {
-        let now = if self.is_combined() {
-            match PromptFile::read(&self.path)? {
-                Some(file) if file.head.prompt.is_some() => file.inner_reply,
-                _ => return Ok(true),
-            }
-        } else {
-            read_reply(&self.reply_path)?
-        };
-        Ok(now.as_ref().map(|reply| &reply.text) != self.reply.as_ref().map(|reply| &reply.text))
+        Ok(self.reply_now()?.as_ref().map(|reply| &reply.text)
+            != self.reply.as_ref().map(|reply| &reply.text))
     }
 
     /// Writes or removes the reply. The one before is kept in `.replaced`.
@@ -145,26 +149,6 @@ impl Exchange {
         let separate = std::mem::replace(&mut self.reply_path, self.path.clone());
         keep_replaced(&separate)?;
         Ok(files::optional(fs::remove_file(&separate).at("remove", &separate)).map(drop)?)
-    }
-
-    /// The prompt as it is written, with its variables.
-    pub fn written_prompt(&self) -> Result<String> {
-        Ok(PromptFile::read(&self.path)?.map(|file| file.text).unwrap_or_default())
-    }
-
-    /// Replaces the prompt's text, keeping the rest of its file.
-    pub fn write_prompt(&self, text: &str) -> Result<()> {
-        let old = files::read_text(&self.path)?;
-        let document = Document::split(&old);
-        let yaml = document.yaml.unwrap_or_default().replace("\r\n", "\n");
-        let new = if self.is_combined() {
-            head::join(&head::set(&yaml, "prompt", &head::block("prompt", text)), &document.literal())
-        } else if document.yaml.is_some() {
-            head::join(&yaml, text)
-        } else {
-            format!("{}\n", text.trim_end())
-        };
-        Ok(files::write_atomic(&resolve(&self.path), with_endings_of(&old, new).as_bytes())?)
     }
 }
 
@@ -196,7 +180,7 @@ fn write_combined(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<(
 }
 
 /// Keeps a copy of a file that is about to be replaced, if there is one, with the same mode.
-fn keep_replaced(path: &Path) -> Result<()> {
+pub fn keep_replaced(path: &Path) -> Result<()> {
     if path.is_file() {
         let copy = replaced_path(path)?;
         fs::copy(path, &copy).at("write", &copy)?;

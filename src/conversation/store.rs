@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::error::{Error, Result};
 use super::index::Index;
-use super::meta::{Meta, Saved};
-use super::thread::{self, Thread};
+use super::meta::{Meta, Saved, title_from};
+use super::{Thread, lock};
 use crate::support::files::At;
 use crate::support::home::{self, Home};
 use crate::support::text;
@@ -31,7 +31,8 @@ pub struct Location {
 }
 
 impl Location {
-    pub(super) fn is_stored(&self) -> bool {
+    /// Whether the messages are in the store, and not in a folder of the user's.
+    pub fn is_stored(&self) -> bool {
         self.folder == self.state
     }
 }
@@ -46,11 +47,11 @@ pub struct Summary {
     pub cost: Option<f64>,
 }
 
-/// A conversation that a search found, and its first line that matches.
+/// A conversation that a search found, and part of the line that matches best.
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub summary: Summary,
-    pub line: String,
+    pub excerpt: String,
 }
 
 impl Store {
@@ -73,7 +74,7 @@ impl Store {
 
     /// Opens a conversation for writing. No other process can until the thread is dropped.
     pub fn open(&self, location: &Location) -> Result<Thread> {
-        Thread::open(self.index.clone(), location.clone(), Some(thread::lock(&location.folder)?))
+        Thread::open(self.index.clone(), location.clone(), Some(lock(&location.folder)?))
     }
 
     /// Opens a conversation to look at, even one that is in use.
@@ -145,6 +146,10 @@ impl Store {
         Ok(self.index.read()?.ids(project).map(str::to_owned).collect())
     }
 
+    pub fn count(&self, project: Option<&Path>) -> Result<usize> {
+        Ok(self.index.read()?.ids(project).count())
+    }
+
     /// The `most` recent conversations of one project, or of all.
     pub fn list(&self, project: Option<&Path>, most: usize) -> Result<Vec<Summary>> {
         let entries = self.index.read()?;
@@ -189,9 +194,8 @@ impl Store {
         Ok(fork)
     }
 
-    /// Of a user's own prompt folder, only what aish remembered about it goes. Drop its thread first.
+    /// Of a user's own prompt folder, only what aish remembered about it goes. Hold its [`lock`] meanwhile.
     pub fn delete(&self, location: &Location) -> Result<()> {
-        let _lock = thread::lock(&location.folder)?;
         if !location.state.exists() {
             return Ok(());
         }
@@ -213,5 +217,13 @@ fn hit(thread: &Thread, words: &[String]) -> Option<Hit> {
     let lines = texts.iter().zip(&lower).flat_map(|(text, lower)| text.lines().zip(lower.lines()));
     let missing = |lower: &str| words.iter().filter(|word| !lower.contains(*word)).count();
     let (line, _) = lines.min_by_key(|(_, lower)| missing(lower))?;
-    Some(Hit { summary: thread.summary(), line: line.trim().to_owned() })
+    Some(Hit { summary: thread.summary(), excerpt: excerpt(line, words) })
+}
+
+/// From a few words before the first that matches.
+fn excerpt(line: &str, words: &[String]) -> String {
+    let all: Vec<&str> = line.split_whitespace().collect();
+    let first = all.iter().position(|it| words.iter().any(|word| it.to_lowercase().contains(word)));
+    let start = first.unwrap_or(0).saturating_sub(2);
+    format!("{}{}", if start > 0 { "…" } else { "" }, title_from(&all[start..].join(" ")))
 }

@@ -62,8 +62,6 @@ pub struct Prompt {
     /// The message has its variables filled in.
     pub exchange: Exchange,
     pub keys: Keys,
-    /// Whether aish saved it from a conversation.
-    pub is_saved: bool,
     /// Double braces that name no variable.
     pub unknown: Vec<String>,
 }
@@ -231,6 +229,6 @@ fn read_prompt(
     };
     let (reply, error) = reply.map_or_else(|error| (None, Some(error)), |reply| (reply, None));
     let message = Message { text, ..head.aish.take().unwrap_or_default() };
-    let exchange = Exchange { message, reply, path: path.to_owned(), reply_path };
-    Ok((Some(Prompt { exchange, keys: head.over(&scope.keys), is_saved, unknown }), error))
+    let exchange = Exchange { message, reply, is_saved, path: path.to_owned(), reply_path };
+    Ok((Some(Prompt { exchange, keys: head.over(&scope.keys), unknown }), error))
 }

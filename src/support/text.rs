@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// Spells out characters that a terminal would obey or hide. Newlines and tabs stay.
 pub fn visible(text: &str) -> Cow<'_, str> {
@@ -55,6 +55,16 @@ pub fn duration(time: Duration) -> String {
         0 => format!("{} ms", time.as_millis()),
         1..60 => format!("{:.1} s", time.as_secs_f64()),
         seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}
+
+/// `just now`, `5 min ago`, `3 days ago`
+pub fn age(time: SystemTime) -> String {
+    match time.elapsed().unwrap_or_default().as_secs() / 60 {
+        0 => "just now".to_owned(),
+        minutes @ 1..60 => format!("{minutes} min ago"),
+        minutes @ 60..1440 => format!("{} h ago", minutes / 60),
+        minutes => format!("{} ago", count((minutes / 1440) as usize, "day")),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use rustix::process::Signal;
 
 use super::*;
-use crate::harness::{Reply, eventually, has, lacks};
+use crate::harness::{Reply, eventually};
 
 #[test]
 fn folders_and_isolated_files_run_together_up_to_the_limit() {
