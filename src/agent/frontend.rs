@@ -1,6 +1,7 @@
 //! What the turn loop needs from a front end.
 
 use super::event::{Event, Proposal};
+use crate::support::change::FileChange;
 use crate::support::user::User;
 
 /// The answer to "run this block?".
@@ -26,6 +27,11 @@ pub trait Frontend: User {
 
     /// Asks about the block that [`Event::Block`] just showed. `diff_tool` is `--editor`.
     async fn approve(&self, block: &Proposal, diff_tool: Option<&str>) -> Approval;
+
+    /// Shows one file of `/diff` in `--editor`. False when this front end cannot.
+    async fn compare(&self, _change: &FileChange, _diff_tool: &str) -> bool {
+        false
+    }
 
     /// Lets the user rewrite `text` in their editor. `None` when they cannot, or gave up.
     async fn edit(&self, _text: &str, _extension: &str) -> Option<String> {

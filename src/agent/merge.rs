@@ -2,25 +2,94 @@
 
 use std::path::PathBuf;
 
-use super::{Error, Result, Session};
-use crate::support::text;
-use crate::workspace::{Merge, MergeOptions};
+use super::{Ending, Error, Result, Session};
+use crate::prompt;
+use crate::workspace::{self, Merge, MergeOptions, left_behind, names};
 
 impl Session {
-    /// Merges, and says what came of it.
-    pub async fn merge(&mut self, options: MergeOptions) -> Result<()> {
-        self.desk.ready(&self.cancel).await?;
-        let names = |paths: &[PathBuf]| text::list(paths.iter().map(|path| path.to_string_lossy()), 8);
-        match self.desk.run(move |workspace| workspace.merge(&options)).await? {
-            Merge::Nothing { .. } => self.report("Nothing to merge."),
-            Merge::Done(merged) => self.report(format!("Merged {}", names(&merged.paths))),
-            Merge::Conflicts(paths) => {
-                return Err(Error::NeedsUser(format!("conflicts in {}", names(&paths))));
-            }
-            Merge::HooksChanged(paths) => {
-                return Err(Error::NeedsUser(format!("the work changes {}", names(&paths))));
+    /// Merges, and says what came of it. On a conflict, it offers to have the model resolve it.
+    pub async fn merge(&mut self, options: MergeOptions) -> Result<Ending> {
+        let Some(conflicts) = self.try_merge(options).await? else { return Ok(Ending::Done) };
+        let conflict = describe(&conflicts);
+        match self.front.confirm(&format!("{conflict}.\nHave the model resolve it in the worktree?")).await {
+            Some(true) => {}
+            Some(false) => return Ok(Ending::NeedsUser),
+            None => {
+                return Err(Error::NeedsUser(format!("{conflict}; MERGE at a terminal offers to resolve it")));
             }
         }
-        self.pass_on_news().await
+        let request = self.desk.run(|workspace| workspace.mark_conflicts()).await?;
+        Ok(match self.send(&request).await? {
+            // The resolution is the user's to look over and merge.
+            Ending::Done => Ending::NeedsUser,
+            ending => ending,
+        })
     }
+
+    /// Before a block runs in the real folder, so that "fix it, commit and push" ships the fix.
+    pub(super) async fn offer_merge(&mut self) -> Result<()> {
+        if self.settings.dry_run || self.unmerged().await?.is_empty() {
+            return Ok(());
+        }
+        let question = "The next block runs in your real folder. MERGE the work there first?";
+        if self.front.confirm(question).await != Some(true) {
+            return self.note(&prompt!("workspace/not-merged"));
+        }
+        match self.try_merge(MergeOptions::default()).await? {
+            Some(conflicts) => {
+                Err(Error::NeedsUser(format!("{}; MERGE offers to resolve it", describe(&conflicts))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the conflicts, if there are any.
+    async fn try_merge(&mut self, mut options: MergeOptions) -> Result<Option<Vec<PathBuf>>> {
+        if !self.has_files() {
+            self.report("Nothing to merge");
+            return Ok(None);
+        }
+        options.followed = true;
+        loop {
+            self.desk.follow(&self.cancel).await?;
+            let attempt = options.clone();
+            let outcome = self.desk.run(move |workspace| workspace.merge(&attempt)).await;
+            self.pass_on_news().await?;
+            match outcome? {
+                Merge::Conflicts(paths) => return Ok(Some(paths)),
+                Merge::Nothing { left_behind: paths } => {
+                    self.report("Nothing to merge");
+                    left_behind(&paths).into_iter().for_each(|line| self.report(line));
+                }
+                Merge::Done(merged) => {
+                    self.report(merged.for_user());
+                    self.note(&merged.for_model())?;
+                    self.mention_unmerged().await?;
+                }
+                Merge::HooksChanged(paths) => {
+                    let change =
+                        format!("The work changes {}, which git would run unconfined", names(&paths));
+                    if self.front.confirm(&format!("{change}.\nMerge and commit all the same?")).await
+                        != Some(true)
+                    {
+                        return Err(Error::NeedsUser(format!(
+                            "{change}, so nothing was merged; look at /diff first"
+                        )));
+                    }
+                    options.allow_hooks = true;
+                    continue;
+                }
+            }
+            return Ok(None);
+        }
+    }
+
+    /// Whether this conversation has had a worktree. If not, none need be made just to say that nothing has changed.
+    pub fn has_files(&self) -> bool {
+        self.desk.is_open() || workspace::exists(&self.launch.home, self.thread.id())
+    }
+}
+
+fn describe(conflicts: &[PathBuf]) -> String {
+    format!("Nothing was merged: the work conflicts with your own changes to {}", names(conflicts))
 }

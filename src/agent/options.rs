@@ -31,10 +31,10 @@ impl Session {
         let launch = self.launch.clone();
         let folders =
             if settings.project.is_empty() { &self.thread.meta().projects } else { &settings.project };
-        let projects = Projects::discover(folders, &launch.folder, settings.no_worktree)?;
+        let mut projects = Projects::discover(folders, &launch.folder, settings.no_worktree)?;
         settings.add_project(first_root(&projects), &launch.trust, &*launch.front).await?;
         self.unmerged().await?;
-        adopt(&mut self.thread, &projects, &launch.home)?;
+        adopt(&mut self.thread, &mut projects, settings, &launch.home)?;
         self.close().await;
         self.desk = Desk::new(&launch.home, &projects, self.thread.id(), launch.front);
         self.projects = projects;

@@ -10,7 +10,6 @@ use crate::blocks::Action;
 use crate::prompt;
 use crate::shell::{self, Confinement, Diagnosis, HostOptions, Options, Root, Setup, Shell};
 use crate::support::text;
-use crate::workspace::MergeOptions;
 
 impl Session {
     /// Made when first needed, which waits for the worktree.
@@ -78,16 +77,7 @@ impl Session {
     }
 
     pub(super) async fn host_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
-        if !self.settings.dry_run
-            && !self.unmerged().await?.is_empty()
-            && self
-                .front
-                .confirm("The next block runs in your real folder. MERGE the work there first?")
-                .await
-                == Some(true)
-        {
-            self.merge(MergeOptions::default()).await?;
-        }
+        self.offer_merge().await?;
         step.proposal.warning =
             Some("This runs in your real folder, unconfined, and cannot be undone.".to_owned());
         let ask = if self.settings.yes && self.settings.no_sandbox { Ask::Never } else { Ask::Always };

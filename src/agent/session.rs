@@ -119,9 +119,9 @@ impl Session {
         settings.add_remembered(&thread.meta().settings)?;
         let root = first_root(&projects_of(thread.meta(), &settings, &launch.folder)?).to_owned();
         settings.add_project(&root, &launch.trust, &*front).await?;
-        let projects = projects_of(thread.meta(), &settings, &launch.folder)?;
+        let mut projects = projects_of(thread.meta(), &settings, &launch.folder)?;
         if !matches!(which, Which::Look(_)) {
-            adopt(&mut thread, &projects, home)?;
+            adopt(&mut thread, &mut projects, &settings, home)?;
         }
         let models = Models::new(home, settings.sections()?);
         let masker = Arc::new(Masker::new(&roots(&projects)));
@@ -227,8 +227,7 @@ impl Session {
 
     /// Brings the user's own changes into the worktree, and tells both sides.
     pub async fn follow_user(&mut self) -> Result<()> {
-        self.desk.ready(&self.cancel).await?;
-        self.desk.run(|workspace| workspace.follow()).await?;
+        self.desk.follow(&self.cancel).await?;
         self.masker.refresh(&roots(&self.projects));
         self.pass_on_news().await
     }
@@ -283,14 +282,24 @@ fn projects_of(meta: &Meta, settings: &Settings, folder: &Path) -> Result<Projec
 }
 
 /// Makes `projects` the conversation's, unless that would strand its unmerged work.
-pub(super) fn adopt(thread: &mut Thread, projects: &Projects, home: &Home) -> Result<()> {
-    let (old, new) = (&thread.meta().projects, roots(projects));
-    let moves = !old.is_empty() && (*old != new || projects.mode != workspace::Mode::Worktree);
-    if moves && workspace::unmerged(home, thread.id()).is_some_and(|unmerged| !unmerged.is_empty()) {
-        let (id, place) = (thread.id(), old.iter().map(|root| tilde(root)).collect::<Vec<_>>().join(", "));
-        return Err(Error::NeedsUser(format!(
-            "conversation {id} has unmerged work in its worktree of {place}; MERGE or /discard it first"
-        )));
+pub(super) fn adopt(
+    thread: &mut Thread,
+    projects: &mut Projects,
+    settings: &Settings,
+    home: &Home,
+) -> Result<()> {
+    let (old, new) = (&thread.meta().projects, projects.roots());
+    if !old.is_empty() && workspace::unmerged(home, thread.id()).is_some() {
+        // Work follows a project that has been moved, and keeps its worktree in a folder that has grown.
+        let were_moved = old.len() == new.len() && !old.iter().any(|root| root.exists());
+        if *old != new && !were_moved || settings.no_worktree {
+            let (id, place) =
+                (thread.id(), old.iter().map(|root| tilde(root)).collect::<Vec<_>>().join(", "));
+            return Err(Error::NeedsUser(format!(
+                "conversation {id} has unmerged work in its worktree of {place}; MERGE or /discard it first"
+            )));
+        }
+        projects.mode = workspace::Mode::Worktree;
     }
     Ok(thread.update(|meta| (meta.projects, meta.started_in) = (new, projects.start.clone()))?)
 }

@@ -122,7 +122,7 @@ impl Session {
         self.remember(Some(&model))?;
         if self.thread.exchanges().is_empty() {
             // The system prompt is about to describe the project as it is, so its changes are no news.
-            self.desk.later(|workspace| workspace.follow().map(|()| drop(workspace.take_news())));
+            self.desk.follow_quietly();
             Ok(())
         } else if self.desk.is_open() || self.has_used_files() {
             self.follow_user().await

@@ -3,7 +3,8 @@
 use super::{ANY, Command, command};
 use crate::agent::event::Event;
 use crate::agent::{Ending, Error, Result, Session};
-use crate::workspace::{MergeOptions, Travel};
+use crate::support::home::expand_tilde;
+use crate::workspace::{self, MergeOptions, Travel, Workspace, left_behind};
 
 pub const COMMANDS: &[Command] = &[
     command!(
@@ -22,47 +23,82 @@ pub const COMMANDS: &[Command] = &[
 
 async fn merge_words(session: &mut Session, words: Vec<String>) -> Result<Ending> {
     let mut parts = words.splitn(2, |word| word == "--commit");
+    let typed = parts.next().unwrap_or_default();
+    if let Some(option) = typed.iter().find(|word| word.starts_with("--")) {
+        return Err(Error::Usage(format!(
+            "MERGE has no {option}; usage: MERGE [PATH...] [--commit [MESSAGE]]"
+        )));
+    }
+    // A conversation may be resumed in another folder than it began in.
+    let (here, start) = (&session.launch.folder, &session.projects.start);
+    let is_elsewhere = here != start && here.starts_with(session.projects.top());
     let paths =
-        parts.next().unwrap_or_default().iter().map(|path| session.launch.folder.join(path)).collect();
-    let title = || session.thread.meta().title.clone();
-    let commit = parts.next().map(|message| if message.is_empty() { title() } else { message.join(" ") });
+        typed.iter().map(|path| if is_elsewhere { here.join(path) } else { expand_tilde(path) }).collect();
+    let title = Some(session.thread.meta().title.as_str()).filter(|title| !title.is_empty());
+    let message = |words: &[String]| match words {
+        [] => title.unwrap_or("Merge work from aish").to_owned(),
+        words => words.join(" "),
+    };
+    let commit = parts.next().map(message);
     merge(session, MergeOptions { paths, commit, ..MergeOptions::default() }).await
 }
 
 pub async fn merge(session: &mut Session, options: MergeOptions) -> Result<Ending> {
-    session.merge(options).await.map(|()| Ending::Done)
+    session.merge(options).await
 }
 
 async fn diff(session: &mut Session, _: Vec<String>) -> Result<Ending> {
-    if session.unmerged().await?.is_empty() {
-        session.report("Nothing is unmerged.");
-        return Ok(Ending::Done);
+    if session.has_files() {
+        session.follow_user().await?;
     }
-    let front = session.front.clone();
-    session.desk.run(move |workspace| workspace.diff(|change| front.emit(Event::Diff(change)))).await?;
+    let unmerged = session.unmerged().await?;
+    if unmerged.is_empty() {
+        session.report("Nothing is unmerged");
+    } else if let Some(tool) = &session.settings.editor {
+        let mut changes = Vec::new();
+        workspace::diff(&session.launch.home, session.thread.id(), |change| changes.push(change))?;
+        for change in changes.into_iter().take_while(|_| !session.cancel.is_cancelled()) {
+            if change.remark.is_some() || !session.front.compare(&change, tool).await {
+                session.front.emit(Event::Diff(change));
+            }
+        }
+    } else {
+        let front = session.front.clone();
+        session.desk.run(move |workspace| workspace.diff(|change| front.emit(Event::Diff(change)))).await?;
+    }
+    left_behind(&unmerged.left_behind).into_iter().for_each(|line| session.inform(&line));
     Ok(Ending::Done)
 }
 
 async fn undo(session: &mut Session, words: Vec<String>) -> Result<Ending> {
     let steps = words.first().map_or(Some(1), |steps| steps.parse().ok().filter(|steps| *steps > 0));
     let steps = steps.ok_or(Error::Usage("usage: /undo [N]".to_owned()))?;
-    let travel = session.desk.run(move |workspace| workspace.undo(steps)).await?;
-    tell(session, &travel).await
+    travel(session, "undo", move |workspace| workspace.undo(steps)).await
 }
 
 async fn redo(session: &mut Session, _: Vec<String>) -> Result<Ending> {
-    let travel = session.desk.run(|workspace| workspace.redo()).await?;
-    tell(session, &travel).await
+    travel(session, "redo", Workspace::redo).await
 }
 
 async fn discard(session: &mut Session, _: Vec<String>) -> Result<Ending> {
-    let travel = session.desk.run(|workspace| workspace.discard()).await?;
-    tell(session, &travel).await
+    travel(session, "discard", Workspace::discard).await
 }
 
-async fn tell(session: &mut Session, travel: &Travel) -> Result<Ending> {
+/// Takes the files back or forth, and tells both the user and the model.
+async fn travel(
+    session: &mut Session,
+    verb: &str,
+    go: impl FnOnce(&mut Workspace) -> Result<Travel, workspace::Error> + Send + 'static,
+) -> Result<Ending> {
+    if !session.has_files() {
+        session.report(format!("Nothing to {verb}"));
+        return Ok(Ending::Done);
+    }
+    session.desk.ready(&session.cancel).await?;
+    let travel = session.desk.run(go).await?;
     session.report(travel.for_user());
     travel.for_model().map_or(Ok(()), |text| session.note(&text))?;
+    session.pass_on_news().await?;
     session.mention_unmerged().await?;
     Ok(Ending::Done)
 }

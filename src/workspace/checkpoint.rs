@@ -36,7 +36,7 @@ impl Workspace {
     pub(super) fn record(&mut self, label: Option<&str>, pinned: Paths) -> Result<Option<u64>> {
         let old = self.scan_copy(pinned)?;
         let mut changes = self.departures();
-        let moved = self.moved_out_of_sight(&changes);
+        let moved = self.moved_out_of_sight(&changes, &old);
         if !moved.is_empty() {
             self.scan_copy(moved)?;
             changes = self.departures();
@@ -121,9 +121,9 @@ impl Workspace {
     }
 
     /// Files in build folders with the size and time of one that has vanished.
-    fn moved_out_of_sight(&self, changes: &Changes) -> Paths {
-        let gone =
-            changes.values().filter(|change| change.after.is_none()).filter_map(|change| leaf(change.before));
+    fn moved_out_of_sight(&self, changes: &Changes, old: &Snapshot) -> Paths {
+        let gone = changes.iter().filter(|(_, change)| change.after.is_none());
+        let gone = gone.filter_map(|(path, change)| leaf(old.get(path).or(change.before)));
         let mut gone: FxHashSet<_> = gone.map(|entry| (entry.size, entry.modified)).collect();
         for arrived in changes.values().filter_map(|change| change.after) {
             gone.remove(&(arrived.size, arrived.modified));

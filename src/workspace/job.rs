@@ -6,14 +6,32 @@ use std::time::Instant;
 
 use super::error::{Error, Result};
 use crate::support::text::thousands;
-use crate::support::user::{Progress, SharedUser};
+use crate::support::user::{Level, Progress, User};
 
 const QUIET_MS: u64 = 500;
 const EVERY_MS: u64 = 100;
 
+/// Hears from the workspace, which never asks anything.
+pub trait Listener: Send + Sync {
+    fn notice(&self, level: Level, text: &str);
+
+    /// `None` says that the job is over.
+    fn progress(&self, progress: Option<Progress>);
+}
+
+impl<U: User> Listener for U {
+    fn notice(&self, level: Level, text: &str) {
+        User::notice(self, level, text);
+    }
+
+    fn progress(&self, progress: Option<Progress>) {
+        User::progress(self, progress);
+    }
+}
+
 #[derive(Clone)]
 pub struct Watcher {
-    pub user: SharedUser,
+    pub user: Arc<dyn Listener>,
     pub cancel: Arc<AtomicBool>,
 }
 

@@ -50,13 +50,14 @@ use error::Result;
 use files::entry::{Entry, Paths};
 use files::folder::Folder;
 pub use git::GitState;
+pub use job::Listener;
 pub use layout::Layout;
 pub use merge::{Merge, MergeOptions, Merged};
 pub use projects::{Mode, Project, Projects};
 pub use report::{News, Travel, left_behind, names};
 pub use review::Unmerged;
 
-pub use thread::{diff, fork, unmerged, with_unmerged};
+pub use thread::{diff, exists, fork, unmerged, with_unmerged};
 
 use crate::support::change::FileChange;
 

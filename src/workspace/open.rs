@@ -10,13 +10,13 @@ use super::files::entry::{Paths, leaf};
 use super::files::folder::{Folder, Meta, now};
 use super::git::mirror;
 use super::history::History;
-use super::job::Watcher;
+use super::job::{Listener, Watcher};
 use super::slot::{Record, Slot};
 use super::thread::Thread;
 use super::{Data, Layout, Mode, News, Projects, Workspace, stored, transaction};
 use crate::support::files::{At, private_dir};
 use crate::support::home::Home;
-use crate::support::user::{Level, SharedUser};
+use crate::support::user::Level;
 
 struct Opening<'a> {
     home: &'a Home,
@@ -33,7 +33,7 @@ impl Workspace {
         home: &Home,
         projects: &Projects,
         id: &str,
-        user: SharedUser,
+        user: Arc<dyn Listener>,
         cancel: Arc<AtomicBool>,
     ) -> Result<Self> {
         let data = Data::of(home);

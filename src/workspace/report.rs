@@ -108,6 +108,14 @@ impl Merged {
         }
         lines.join("\n")
     }
+
+    pub fn for_model(&self) -> String {
+        let files = for_model(&self.paths);
+        match self.commits.iter().any(Result::is_ok) {
+            true => prompt!("workspace/committed", files = files),
+            false => prompt!("workspace/merged", files = files),
+        }
+    }
 }
 
 /// A line about files that a plain MERGE does not take, if there are any.
@@ -122,8 +130,8 @@ pub fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
     list(paths.into_iter().map(|path| path.to_string_lossy()), 8)
 }
 
-fn for_model(paths: &Paths) -> String {
-    list(paths.iter().map(|path| path.to_string_lossy()), 30)
+fn for_model<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    list(paths.into_iter().map(|path| path.to_string_lossy()), 30)
 }
 
 /// A Markdown list.

@@ -159,6 +159,11 @@ fn read_summary(path: &Path) -> Option<Summary> {
     stored::load(path).ok().flatten()
 }
 
+/// Whether a conversation has ever opened its files.
+pub fn exists(home: &Home, id: &str) -> bool {
+    Data::of(home).thread(id).exists()
+}
+
 /// What a conversation has not merged, as of its last checkpoint.
 pub fn unmerged(home: &Home, id: &str) -> Option<Unmerged> {
     read_summary(&Data::of(home).summary(id))

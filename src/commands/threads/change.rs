@@ -154,7 +154,9 @@ pub async fn delete(session: &mut Session, query: Vec<String>) -> Result<Ending>
             Some(true) => {}
             Some(false) => return Ok(Ending::Done),
             None => {
-                return Err(Error::NeedsUser(format!("{name} has unmerged work; MERGE or /discard it first")));
+                return Err(Error::NeedsUser(format!(
+                    "{name} has unmerged work; MERGE or /discard it first"
+                )));
             }
         }
     }

@@ -39,6 +39,7 @@ use self::tty::{Setting, Tty};
 use self::view::View;
 use crate::agent::event::{Event, Proposal};
 use crate::agent::frontend::{Approval, Frontend};
+use crate::support::change::FileChange;
 use crate::support::user::{Level, Progress, User};
 
 /// Either way, the model's text and commands' answers go to stdout, and the rest to stderr.
@@ -178,6 +179,17 @@ impl Frontend for Terminal {
             Some(dialogue) => dialogue.approve(block, diff_tool).await,
             None => Approval::Unanswered,
         }
+    }
+
+    async fn compare(&self, change: &FileChange, diff_tool: &str) -> bool {
+        let reviewed = editor::review(self, diff_tool, change).await;
+        if matches!(reviewed, Ok(Some(_))) {
+            self.notice(
+                Level::Warning,
+                "/diff shows copies, so what you saved was not kept; edit with :$EDITOR FILE",
+            );
+        }
+        reviewed.inspect_err(|error| self.notice(Level::Warning, &error.to_string())).is_ok()
     }
 
     async fn edit(&self, text: &str, extension: &str) -> Option<String> {

@@ -53,7 +53,10 @@ impl Listing {
     }
 
     pub fn is_identical(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Item, &Item)| a.stamp == b.stamp && a.entry == b.entry && a.name == b.name;
+        let same = |(a, b): (&Item, &Item)| {
+            let is_touched = a.entry.kind != Kind::Folder && a.entry.modified != b.entry.modified;
+            a.stamp == b.stamp && a.entry == b.entry && a.name == b.name && !is_touched
+        };
         (self.partial, self.repository, &self.sealed) == (other.partial, other.repository, &other.sealed)
             && self.items.len() == other.items.len()
             && self.items.iter().zip(&other.items).all(same)

@@ -1,8 +1,11 @@
-//! Deleted worktrees, cancelled starts, and what a block can leave in aish's way.
+//! Kills, full disks, deleted worktrees, and what a block can leave in aish's way.
 
 use std::sync::atomic::AtomicBool;
 
+use rustix::process::Signal;
+
 use super::*;
+use crate::harness::{BINARY, eventually};
 
 #[test]
 fn a_deleted_worktree_is_made_again_from_the_checkpoints() {
@@ -86,4 +89,74 @@ fn a_merge_that_meets_an_unexpected_file_rolls_back() {
     assert_eq!(tree(&world.project), theirs);
     world.write("z.txt", "z\n");
     chat.merge_all();
+}
+
+#[test]
+fn a_merge_that_is_killed_leaves_whole_files_and_is_rolled_back_by_the_next_run() {
+    let world = World::plain();
+    (1000..1600).for_each(|number| world.write(format!("f{number}"), format!("old {number}\n")));
+    world.block(&[], "for f in f1[0-3]*; do echo new >> $f; done; mkdir moved; mv f14* moved; rm f15*");
+    let (old, mut interrupted) = (tree(&world.project), 0);
+    // The kill comes as soon as this has changed: while files are being staged, removed, or replaced.
+    let signs: [&dyn Fn() -> bool; 3] = [
+        &|| {
+            std::fs::read_dir(&world.project)
+                .unwrap()
+                .flatten()
+                .any(|child| child.file_name().as_encoded_bytes()[0] == b'.')
+        },
+        &|| !world.exists("f1599"),
+        &|| world.read("f1000").contains("new"),
+    ];
+    for has_begun in signs.iter().cycle().take(30) {
+        let mut merge = world.aish(&["MERGE"]).spawn();
+        while !has_begun() && merge.child.try_wait().unwrap().is_none() {}
+        _ = merge.child.kill();
+        drop(merge);
+        for number in 1000..1400 {
+            let text = world.read(format!("f{number}"));
+            assert!([format!("old {number}\n"), format!("old {number}\nnew\n")].contains(&text), "{text}");
+        }
+        if world.aish(&["/diff"]).run().success().stderr.contains("rolled back") {
+            interrupted += 1;
+        } else {
+            world.aish(&["/undo"]).run().success().says("Took back the merge");
+        }
+        assert_eq!(tree(&world.project), old);
+        if interrupted == signs.len() {
+            break;
+        }
+    }
+    assert!(interrupted > 0);
+    world.aish(&["MERGE"]).run().success();
+    assert_eq!(
+        world.sh("ls -A | wc -l; ls moved | wc -l").split_whitespace().collect::<Vec<_>>(),
+        ["401", "100"]
+    );
+}
+
+#[test]
+fn a_merge_that_runs_out_of_room_changes_nothing() {
+    let world = repository(&[("a.txt", "a\n"), ("z.txt", "z\n")]);
+    world.block(&[], "echo b > a.txt; seq 500000 > z.txt");
+    let before = tree(&world.project);
+    let cramped = "trap '' XFSZ; ulimit -f 1000; exec \"$0\" MERGE";
+    world.program("bash", &["-c", cramped, BINARY]).run().exits(1).says("z.txt: File too large");
+    assert_eq!(tree(&world.project), before);
+    world.aish(&["MERGE"]).run().success().says("Merged a.txt, z.txt");
+}
+
+#[test]
+fn what_a_block_wrote_before_a_kill_is_found_and_can_be_undone() {
+    let world = repository(&[("a.txt", "a\n")]);
+    world.model.script([crate::harness::sh("echo half > a.txt; sleep 60")]);
+    let turn = world.aish(&["-y", "go"]).spawn();
+    eventually("the block writes", || {
+        world.sh("cat ../aish/worktrees/*/*/files/shop/a.txt || true") == "half\n"
+    });
+    turn.signal(Signal::KILL);
+    turn.wait();
+    world.aish(&["/diff"]).run().success().says("+half");
+    world.aish(&["/undo"]).run().success().says("a.txt");
+    world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
 }

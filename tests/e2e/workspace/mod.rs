@@ -1,8 +1,11 @@
 //! The worktree, checkpoints and MERGE. Most of these drive the library, with bash standing in for a block.
 
+mod commands;
+mod committing;
 mod copying;
 mod faults;
 mod following;
+mod jobs;
 mod merging;
 mod property;
 mod repositories;
