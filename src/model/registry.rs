@@ -166,6 +166,7 @@ impl Models {
         // Someone who has pointed `openai` at a server of their own means the models on it.
         let openai = self.service("openai")?;
         match name {
+            "" if spec.ends_with(':') => Ok((self.service(provider)?, name)),
             "" if openai.is_moved() && !spec.is_empty() => Ok((openai, spec)),
             "" => Err(Error::Setup(match text::closest(spec, catalog::aliases()) {
                 Some(meant) => format!("there is no model `{spec}`; did you mean {meant}?"),

@@ -6,7 +6,7 @@ Usage: update.py model_prices_and_context_window.json > models.tsv
 import json
 import re
 import sys
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def row(model: dict[str, Any]) -> list[str]:
 
 
 def main(source: str) -> None:
-    today = datetime.now(timezone.utc).date().isoformat()
+    today = datetime.now(UTC).date().isoformat()
     rows: dict[str, list[str]] = {}
     for name, model in json.loads(Path(source).read_text()).items():
         provider = PROVIDERS.get(model.get("litellm_provider"))

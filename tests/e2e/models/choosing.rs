@@ -117,6 +117,7 @@ fn a_wrong_name_gets_the_next_step() {
     configure(&world, "[providers.mine]\nwindow = 9");
     for (model, advice) in [
         ("antropic:x", "did you mean anthropic?"),
+        ("opnai:", "did you mean openai?"),
         ("claud-sonnet", "did you mean claude-sonnet?"),
         ("qwen3:8b", "ollama:qwen3:8b"),
         ("phi4", "ollama:phi4"),

@@ -21,7 +21,7 @@ fn weights() -> Option<(PathBuf, MutexGuard<'static, ()>)> {
     let file = test_tools().join("smol/smol-q8_0.gguf");
     if !file.exists() && test_tools().join("smol/refused").exists() {
         // Past the test runner's capture, so that it is seen.
-        writeln!(std::io::stderr(), "SKIPPED: the model's download was refused").unwrap();
+        std::io::stderr().write_all(b"SKIPPED: the model's download was refused\n").unwrap();
         return None;
     }
     assert!(file.exists(), "run .ci/setup.d/models.sh first");

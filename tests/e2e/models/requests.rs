@@ -98,6 +98,17 @@ fn bedrock_picks_up_renewed_credentials_without_a_restart() {
 }
 
 #[test]
+fn aws_secrets_reach_neither_the_log_nor_an_error() {
+    let service = Service::new(Wire::Bedrock);
+    let words =
+        "Bad signature.\n\nThe Canonical String for this request:\nx-amz-security-token:made-up-token";
+    service.script([service.refuses(403, words, &[])]);
+    let call = service.ask(&["--log-level", "trace"]).without("TEST_KEY").env("AWS_ACCESS_KEY_ID", "ID");
+    let call = call.env("AWS_SECRET_ACCESS_KEY", "made-up-secret").env("AWS_SESSION_TOKEN", "made-up-token");
+    lacks(&format!("{:?}", call.run().exits(1).says("Bad signature.")), "made-up");
+}
+
+#[test]
 fn bedrock_without_credentials_says_so_at_once() {
     let service = Service::new(Wire::Bedrock);
     let output = service.ask(&[]).without("TEST_KEY").run().exits(1).says("no usable AWS credentials");

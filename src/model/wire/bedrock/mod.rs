@@ -96,7 +96,10 @@ fn refusal<E: std::error::Error + 'static>(error: SdkError<E, HttpResponse>) -> 
     if let Some(response) = error.raw_response().filter(|response| !response.status().is_success()) {
         let body = String::from_utf8_lossy(response.body().bytes().unwrap_or_default());
         let retry_after = http::retry_after(|name| response.headers().get(name));
-        return Failure { retry_after, ..Failure::response(response.status().as_u16(), &body) };
+        let mut failure = Failure::response(response.status().as_u16(), &body);
+        // After a bad signature AWS repeats the signed headers, the session token among them.
+        failure.words.truncate(failure.words.find("The Canonical String").unwrap_or(usize::MAX));
+        return Failure { retry_after, ..failure };
     }
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     match &error {
