@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Locator } from "playwright-core";
 
 import { type World, start } from "./world";
 
@@ -31,10 +32,31 @@ async function open(name: string, firstWords: string): Promise<void> {
   await world.page.locator(".view-line", { hasText: firstWords }).first().click();
 }
 
+/** Menus and the palette do not pick up commands that arrive while they are open, so this opens them until one has. */
+async function choose(openIt: () => Promise<void>, item: Locator): Promise<void> {
+  for (let triesLeft = 40; ; triesLeft--) {
+    try {
+      await openIt();
+      // A menu ignores clicks for a moment after it opens.
+      await item.click({ delay: 300, timeout: 3000 });
+      return;
+    } catch (error) {
+      if (triesLeft === 0) throw error;
+      await world.page.keyboard.press("Escape");
+    }
+  }
+}
+
+async function palette(typed: string, label: string): Promise<void> {
+  const openIt = async () => {
+    await world.page.keyboard.press("F1");
+    await world.page.locator(".quick-input-box input").fill(typed, { timeout: 3000 });
+  };
+  await choose(openIt, world.page.locator(".quick-input-list .label-name", { hasText: label }).first());
+}
+
 async function command(title: string): Promise<void> {
-  await world.page.keyboard.press("F1");
-  await world.page.locator(".quick-input-box input").fill(`>${title}`);
-  await world.page.locator(".quick-input-list .label-name", { hasText: title }).first().click();
+  await palette(`>${title}`, title);
 }
 
 async function press(button: string): Promise<void> {
@@ -46,9 +68,8 @@ async function sees(text: string | RegExp): Promise<void> {
 }
 
 async function generateFolder(): Promise<void> {
-  await inExplorer("chapters").click({ button: "right" });
-  // The menu ignores clicks for a moment after it opens.
-  await world.page.getByRole("menuitem", { name: "aish: Generate" }).click({ delay: 300 });
+  const openIt = () => inExplorer("chapters").click({ button: "right" });
+  await choose(openIt, world.page.getByRole("menuitem", { name: "aish: Generate" }));
 }
 
 async function proposeEdit(reply: string): Promise<void> {
@@ -76,9 +97,7 @@ void test("Generate runs a folder after showing its size, and then has nothing t
 
 void test("Generate saves the open prompt, regenerates it and shows the reply", async () => {
   world.replies.push("They lived happily.");
-  await world.page.keyboard.press("Control+P");
-  await world.page.locator(".quick-input-box input").fill("chapters/2.md");
-  await world.page.locator(".quick-input-list").getByText("2.md", { exact: true }).first().click();
+  await palette("chapters/2.md", "2.md");
   await world.page.locator(".view-line", { hasText: "End the story" }).click();
   await world.page.keyboard.press("Control+End");
   await world.page.keyboard.insertText("Be kind.");
