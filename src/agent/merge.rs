@@ -15,7 +15,9 @@ impl Session {
             Some(true) => {}
             Some(false) => return Ok(Ending::NeedsUser),
             None => {
-                return Err(Error::NeedsUser(format!("{conflict}; MERGE at a terminal offers to resolve it")));
+                return Err(Error::NeedsUser(format!(
+                    "{conflict}; MERGE at a terminal offers to resolve it"
+                )));
             }
         }
         let request = self.desk.run(|workspace| workspace.mark_conflicts()).await?;

@@ -31,8 +31,7 @@ impl PromptFile {
     /// `None` for a binary file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = match files::read_text(path) {
-            // A saved message may hold any character.
-            Ok(text) if files::is_binary(text.as_bytes()) && !text.starts_with("---\n") => return Ok(None),
+            Ok(text) if is_binary(&text) => return Ok(None),
             Err(_) if starts_binary(path) => return Ok(None),
             text => text?,
         };
@@ -47,6 +46,11 @@ impl PromptFile {
     }
 }
 
+/// What aish saved starts with front matter, and may then hold any character.
+fn is_binary(text: &str) -> bool {
+    !text.starts_with("---\n") && files::is_binary(text.as_bytes())
+}
+
 /// Tells an image or archive from text in an old encoding, which deserves an error.
 fn starts_binary(path: &Path) -> bool {
     let mut start = Vec::new();
@@ -56,6 +60,9 @@ fn starts_binary(path: &Path) -> bool {
 
 pub fn read_reply(path: &Path) -> Result<Option<Reply>> {
     let Some(text) = files::optional(files::read_text(path))? else { return Ok(None) };
+    if is_binary(&text) {
+        return Err(Error::Damaged { path: path.to_owned(), problem: "it holds no text".to_owned() });
+    }
     let document = Document::split(&text);
     Ok(reply_in(&document, document.head(path)?))
 }

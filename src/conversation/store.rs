@@ -102,7 +102,9 @@ impl Store {
     /// only if it is not a title, so that "docs" finds the conversation of that name and "./docs" the folder.
     pub fn find(&self, query: &str) -> Result<Location> {
         let folder = home::expand_tilde(query);
-        if let Some(found) = self.by_id(query) {
+        if query.trim().is_empty() {
+            return Err(Error::NotFound(query.to_owned()));
+        } else if let Some(found) = self.by_id(query) {
             return Ok(found);
         } else if (query.contains('/') || query.starts_with(['.', '~'])) && folder.is_dir() {
             return Ok(self.by_folder(&folder));
@@ -123,7 +125,7 @@ impl Store {
         }
         match found[..] {
             [_, _, ..] => Err(Error::Ambiguous { query: query.to_owned(), ids: text::list(found, 8) }),
-            [id] if !wanted.is_empty() => self.by_id(id).ok_or_else(|| Error::NotFound(query.to_owned())),
+            [id] => self.by_id(id).ok_or_else(|| Error::NotFound(query.to_owned())),
             _ => Err(Error::NotFound(query.to_owned())),
         }
     }

@@ -12,6 +12,9 @@ use crate::support::files;
 /// Holds the generated part when `.aillyrc` is the user's.
 const BESIDE: &str = ".system.md";
 
+/// A copy of what aish last wrote to `.aillyrc`, which tells the user's edits from the rest.
+const BASE: &str = ".system-base.md";
+
 #[derive(Default, Deserialize)]
 struct Head {
     /// Fingerprint of the body, in a file that aish generated.
@@ -23,8 +26,8 @@ pub struct System {
     generated: Option<String>,
     /// The body of an `.aillyrc` that the user wrote or edited.
     users: Option<String>,
-    /// Whether that began as a generated one, and so is a whole system prompt.
-    is_whole: bool,
+    /// What it was edited from, if aish generated that. It is then a whole system prompt.
+    base: Option<String>,
 }
 
 /// Who made an `.aillyrc`.
@@ -58,8 +61,11 @@ impl System {
         match author(folder) {
             Author::Nobody => Self { generated, ..Self::default() },
             Author::Aish(body) => Self { generated: generated.or(Some(body)), ..Self::default() },
-            Author::AishThenUser => Self { generated, users: Some(inherited), is_whole: true },
-            Author::User => Self { generated, users: Some(inherited), is_whole: false },
+            Author::AishThenUser => {
+                let base = files::read_text(&state.join(BASE)).unwrap_or_default();
+                Self { generated, users: Some(inherited), base: Some(base) }
+            }
+            Author::User => Self { generated, users: Some(inherited), base: None },
         }
     }
 
@@ -69,10 +75,15 @@ impl System {
     }
 
     pub fn text(&self) -> Option<String> {
-        match (&self.generated, &self.users) {
-            (Some(generated), Some(users)) if !users.is_empty() => Some(format!("{generated}\n\n{users}")),
-            (None, Some(users)) if self.is_whole => Some(users.clone()),
-            (generated, _) => generated.clone(),
+        match (&self.generated, &self.users, &self.base) {
+            (Some(generated), Some(users), Some(base)) => {
+                merge(base, users, generated).or_else(|| Some(users.clone()))
+            }
+            (Some(generated), Some(users), None) if !users.is_empty() => {
+                Some(format!("{generated}\n\n{users}"))
+            }
+            (None, Some(users), Some(_)) => Some(users.clone()),
+            (generated, ..) => generated.clone(),
         }
     }
 
@@ -93,6 +104,21 @@ impl System {
         let old = files::optional(files::read_text(&path))?.unwrap_or_default();
         let yaml = Document::split(&old).yaml.unwrap_or("view: false\n");
         let yaml = head::set(yaml, "written", &head::line("written", &Chain::of(generated).hex().into()));
+        files::write_private(&state.join(BASE), generated.as_bytes())?;
         Ok(files::write_private(&path, head::join(&yaml, generated).as_bytes())?)
     }
+}
+
+/// A new generated prompt with the edits that the user made to the old one. Where both differ, the user wins.
+fn merge(base: &str, users: &str, generated: &str) -> Option<String> {
+    let texts = [base, users, generated].map(|text| format!("{text}\n"));
+    let [base, users, generated] = texts.each_ref().map(|text| {
+        let mut input = git2::MergeFileInput::new();
+        input.content(text.as_bytes());
+        input
+    });
+    let mut options = git2::MergeFileOptions::new();
+    let merged =
+        git2::merge_file(&base, &users, &generated, Some(options.favor(git2::FileFavor::Ours))).ok()?;
+    Some(String::from_utf8_lossy(merged.content()).trim_end().to_owned())
 }

@@ -131,7 +131,7 @@ impl Thread {
         self.system.text()
     }
 
-    /// Sets aish's part of the system prompt. An `.aillyrc` that the user wrote or edited stays, and follows it.
+    /// Sets aish's part of the system prompt. What the user wrote or changed in `.aillyrc` stays, and counts.
     pub fn set_system(&mut self, text: &str) -> Result<()> {
         self.system.set(text);
         self.chain = None;
