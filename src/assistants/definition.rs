@@ -151,21 +151,29 @@ struct Header {
     servers: BTreeMap<String, McpServer>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected tool names, in a list or separated by commas")]
-enum Names {
-    List(Vec<String>),
-    Line(String),
+/// A list, or one line with commas. Not an untagged enum, which would read the name `on` as a boolean.
+#[derive(Default)]
+struct Names(Vec<String>);
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
 }
 
-impl Names {
-    fn into_vec(self) -> Vec<String> {
-        match self {
-            Self::List(names) => names,
-            Self::Line(line) => {
-                line.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect()
-            }
-        }
+impl<'de> de::Visitor<'de> for Names {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("tool names, in a list or separated by commas")
+    }
+
+    fn visit_str<E>(self, line: &str) -> Result<Self, E> {
+        Ok(Self(line.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Self, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(names)).map(Self)
     }
 }
 
@@ -189,9 +197,9 @@ impl<'de> de::Visitor<'de> for Header {
                 Some("description") => self.description = map.next_value::<Option<_>>()?.unwrap_or_default(),
                 Some("model") => self.model = map.next_value()?,
                 Some("temperature") => self.temperature = map.next_value()?,
-                Some("tools") => self.tools = map.next_value::<Option<Names>>()?.map(Names::into_vec),
+                Some("tools") => self.tools = map.next_value::<Option<Names>>()?.map(|names| names.0),
                 Some("allow") => {
-                    self.allow = map.next_value::<Option<Names>>()?.map(Names::into_vec).unwrap_or_default();
+                    self.allow = map.next_value::<Option<Names>>()?.unwrap_or_default().0;
                 }
                 Some("env") => self.env = map.next_value::<Option<_>>()?.unwrap_or_default(),
                 Some(_) => self.servers = map.next_value::<Option<_>>()?.unwrap_or_default(),

@@ -52,6 +52,7 @@ pub fn command() -> Command {
         .arg(switch("json", "print events, one JSON object a line").conflicts_with("interactive"))
         .args(OPTIONS.iter().map(flag))
         .subcommand(<crate::ui::batch::Args as clap::Args>::augment_args(Command::new("gen")))
+        .subcommand(<crate::ui::web::Args as clap::Args>::augment_args(Command::new("serve")))
         .subcommand(Command::new("completions").about("Print the completion script for a shell").arg(shell))
         .subcommand(Command::new("manpage").about("Print the manual page"))
 }

@@ -36,6 +36,10 @@ async fn dispatch(matches: &ArgMatches) -> io::Result<u8> {
             let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
             super::batch::run(args, &arguments::flags(matches)).await
         }
+        Some(("serve", options)) => {
+            let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
+            super::web::run(args, arguments::flags(matches)).await
+        }
         Some(("completions", options)) => {
             let mut script = Vec::new();
             if let Some(shell) = options.get_one::<Shell>("shell") {
