@@ -20,7 +20,7 @@ impl Session {
         let layout = self.desk.ready(&self.cancel).await?;
         let setup = Setup {
             home: self.launch.home.clone(),
-            folder: self.launch.home.data.join("shells").join(self.thread.id()),
+            conversation: self.thread.id().to_owned(),
             env: layout.environment(),
             roots: layout.roots.into_iter().map(|(real, worktree)| Root { real, worktree }).collect(),
             start: layout.start,
@@ -49,20 +49,16 @@ impl Session {
             Err(next) => return Ok(next),
         };
         self.start_block(step).await?;
-        let (id, script) = (step.proposal.id, &step.proposal.body);
-        let mut outcome = self.run_script(id, script, self.script_options(confined, network)).await?;
-        if outcome.diagnosis == Some(Diagnosis::Network)
-            && self.front.confirm("That block seems to need the network. Run it again with it?").await
-                == Some(true)
-        {
-            outcome = self.run_script(id, script, self.script_options(confined, true)).await?;
-        }
-        Ok(Next::Done(done(&outcome)))
+        let options = self.script_options(confined, network);
+        Ok(Next::Done(self.run_script(step.proposal.id, &step.proposal.body, options).await?))
     }
 
     pub(super) async fn background_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
         let (confined, ask) = self.sandbox(step).await?;
         let ask = if self.settings.yes && self.settings.net { ask } else { Ask::Always };
+        if ask == Ask::Always {
+            step.proposal.warning.get_or_insert("This keeps running, with the network.".to_owned());
+        }
         if let Err(next) = self.permit(step, ask).await {
             return Ok(next);
         }
@@ -93,15 +89,21 @@ impl Session {
     /// Runs `--test`. If it fails, returns the result for the model.
     pub(super) async fn run_test(&mut self, command: &str, turn: &Turn) -> Result<Option<String>> {
         let proposal = self.propose(&Action::Shell, command);
-        let confined = !self.settings.no_sandbox && self.shell().await?.confinement_holds().await.is_ok();
+        let failure = self.sandbox_failure().await?;
+        let confined = self.wants_sandbox() && failure.is_none();
+        if let Some(warning) = failure
+            && !self.confirm(&format!("{warning}\nRun the test, {command}?")).await
+        {
+            return Err(Error::NeedsUser(format!("the test was not run. {warning}")));
+        }
         // The test runs the model's code, so it has the network only if the user saw that code.
         let network = self.settings.net || !self.settings.yes && !turn.yes_to_all;
         let options = Options { fresh: true, ..self.script_options(confined, network) };
         self.front.emit(Event::Block(proposal.clone()));
         self.front.emit(Event::Started { id: proposal.id });
-        let outcome = self.run_script(proposal.id, command, options).await?;
+        let done = self.run_script(proposal.id, command, options).await?;
         self.checkpoint(&proposal);
-        let done = self.announce(proposal.id, done(&outcome));
+        let done = self.announce(proposal.id, done);
         match done.outcome {
             Outcome::Ok => Ok(None),
             Outcome::Interrupted => Err(Error::Interrupted),
@@ -131,15 +133,26 @@ impl Session {
 
     /// Whether a block will be confined, and so whether a yes given beforehand counts.
     async fn sandbox(&self, step: &mut Step<'_>) -> Result<(bool, Ask)> {
-        if self.settings.no_sandbox || self.settings.dry_run {
-            return Ok((false, Ask::Usually));
+        step.proposal.warning = self.sandbox_failure().await?;
+        Ok(match step.proposal.warning {
+            Some(_) => (false, Ask::Always),
+            None => (self.wants_sandbox(), Ask::Usually),
+        })
+    }
+
+    /// Only the sandbox can make the worktree read-only, so a plan has it regardless.
+    fn wants_sandbox(&self) -> bool {
+        !self.settings.dry_run && (!self.settings.no_sandbox || self.settings.plan)
+    }
+
+    /// A warning, if the sandbox is wanted and does not take hold.
+    async fn sandbox_failure(&self) -> Result<Option<String>> {
+        if !self.wants_sandbox() {
+            return Ok(None);
         }
-        let Err(reason) = self.shell().await?.confinement_holds().await else {
-            return Ok((true, Ask::Usually));
-        };
-        step.proposal.warning =
-            Some(format!("This is not confined: {reason}. -y asks until you pass --no-sandbox."));
-        Ok((false, Ask::Always))
+        let advice = if self.settings.plan { "" } else { " -y asks until you pass --no-sandbox." };
+        let reason = self.shell().await?.confinement_holds().await.err();
+        Ok(reason.map(|reason| format!("This is not confined: {reason}.{advice}")))
     }
 
     fn script_options(&self, confined: bool, network: bool) -> Options {
@@ -157,8 +170,23 @@ impl Session {
         move |text| front.emit(Event::Output { id, text: text.to_owned() })
     }
 
-    async fn run_script(&self, id: u64, script: &str, options: Options) -> Result<shell::Outcome> {
-        Ok(self.shell().await?.run(script, options, &mut self.output_of(id), &self.cancel).await?)
+    /// Runs a script in the worktree, and again with the network if it wanted that and the user agrees.
+    async fn run_script(&self, id: u64, script: &str, options: Options) -> Result<Done> {
+        let (shell, mut show) = (self.shell().await?, self.output_of(id));
+        let mut outcome = shell.run(script, options, &mut show, &self.cancel).await?;
+        if outcome.diagnosis == Some(Diagnosis::Network)
+            && self.confirm("That block seems to need the network. Run it again with it?").await
+        {
+            shell.rewind(&outcome).await;
+            self.front.emit(Event::Started { id });
+            let options = Options { confinement: self.script_options(true, true).confinement, ..options };
+            outcome = shell.run(script, options, &mut show, &self.cancel).await?;
+        }
+        Ok(done(&outcome))
+    }
+
+    async fn confirm(&self, question: &str) -> bool {
+        self.cancel.run_until_cancelled(self.front.confirm(question)).await.flatten() == Some(true)
     }
 
     /// The user's own command runs in the worktree; the model's runs in the real folder.

@@ -135,6 +135,9 @@ impl Session {
                 Ok(Next::Again(body)) => step.proposal = Proposal { body, change: None, ..step.proposal },
                 Ok(Next::Unanswered) => return Ok(None),
                 Err(Error::Interrupted) => break interrupted(),
+                Err(Error::Shell(crate::shell::Error::Nul)) => {
+                    break Done::new(Outcome::Failed, "not run", prompt!("shell/nul"));
+                }
                 Err(error) => return Err(error),
             }
         };

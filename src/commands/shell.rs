@@ -2,28 +2,49 @@
 
 use super::{Command, command};
 use crate::agent::event::Event;
-use crate::agent::{Ending, Result, Session};
-use crate::shell::{Job, Shell};
+use crate::agent::{Ending, Error, Result, Session};
+use crate::shell::{Job, Limits, Shell, Trimmer};
+use crate::support::files::At;
 use crate::support::home::tilde;
 use crate::support::text;
 
-pub const COMMANDS: &[Command] = &[command!("/jobs", "", 0..=0, Look, jobs, "what blocks left running")];
+pub const COMMANDS: &[Command] =
+    &[command!("/jobs", "[stop] [N]", 0..=2, Look, jobs, "list running jobs, show one's log, or stop them")];
 
-async fn jobs(session: &mut Session, _: Vec<String>) -> Result<Ending> {
-    let row = |job: Job| {
-        vec![
-            job.id.to_string(),
-            text::duration(job.started.elapsed()),
-            text::list(job.script.lines(), 1),
-            tilde(&job.log),
-        ]
+/// How much of a log `/jobs N` shows.
+const LOG_LINES: usize = 40;
+
+async fn jobs(session: &mut Session, arguments: Vec<String>) -> Result<Ending> {
+    let shell = session.shell_in_use();
+    let jobs = shell.map(Shell::jobs).unwrap_or_default();
+    let find = |id: &str| {
+        let unknown = || Error::Usage(format!("no job {id} is running; usage: /jobs [stop] [N]"));
+        jobs.iter().find(|job| id.parse() == Ok(job.id)).ok_or_else(unknown)
     };
-    let rows: Vec<_> = session.shell_in_use().map(Shell::jobs).into_iter().flatten().map(row).collect();
-    match rows.is_empty() {
-        true => session.report("No jobs are running."),
-        false => session
-            .front
-            .emit(Event::Table { header: ["job", "for", "script", "log"].map(str::to_owned).into(), rows }),
+    match (shell, &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
+        (_, [] | ["stop"]) if jobs.is_empty() => session.report("No jobs are running."),
+        (_, []) => {
+            let header = ["job", "for", "script", "log"].map(str::to_owned).into();
+            session.front.emit(Event::Table { header, rows: jobs.iter().map(row).collect() });
+        }
+        (Some(shell), ["stop"]) => {
+            shell.stop_jobs().await;
+            session.report(format!("Stopped {}.", text::count(jobs.len(), "job")));
+        }
+        (Some(shell), ["stop", id]) => {
+            shell.stop_job(find(id)?.id).await;
+            session.report(format!("Stopped job {id}."));
+        }
+        (_, words) => {
+            let log = &find(&words.strip_prefix(&["stop"]).unwrap_or(words).join(" "))?.log;
+            let shown = Trimmer::trim(&std::fs::read(log).at("read", log)?, Limits::block(LOG_LINES)).text;
+            session.report(if shown.is_empty() { "No output yet." } else { &shown });
+        }
     }
     Ok(Ending::Done)
+}
+
+fn row(job: &Job) -> Vec<String> {
+    let script = text::list(job.script.lines(), 1);
+    vec![job.id.to_string(), text::duration(job.started.elapsed()), script, tilde(&job.log)]
 }

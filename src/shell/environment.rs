@@ -101,11 +101,15 @@ impl Environment {
             self.0.remove(OsStr::new(&name.to_ascii_uppercase()));
             self.set(name, setup.caches().join(folder));
         }
-        // A shared build folder is outside the worktree.
-        self.0.remove(OsStr::new("CARGO_TARGET_DIR"));
+        // A build folder that projects share cannot be written.
+        let in_worktree = |path: &Path| setup.roots.iter().any(|root| path.starts_with(&root.worktree));
+        self.0.retain(|name, path| {
+            name != "CARGO_TARGET_DIR" || Path::new(path).is_relative() || in_worktree(path.as_ref())
+        });
         // The signing keys are out of reach, and commits in the worktree never leave it.
         self.configure_git("commit.gpgSign", "false");
         self.configure_git("tag.gpgSign", "false");
+        self.move_go_modules(setup);
         self.wrap_cargo(setup)
     }
 
@@ -114,6 +118,28 @@ impl Environment {
         self.set("PWD", directory);
         self.0.remove(OsStr::new("OLDPWD"));
         self.0.into_iter().collect()
+    }
+
+    /// The user's module cache, which cannot be written, serves as the first proxy for aish's.
+    fn move_go_modules(&mut self, setup: &Setup) {
+        let saved = dirs::config_dir().and_then(|config| fs::read_to_string(config.join("go/env")).ok());
+        let setting = |name: &str| {
+            let in_file =
+                || saved.as_ref()?.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
+            self.get(name).and_then(OsStr::to_str).filter(|value| !value.is_empty()).or_else(in_file)
+        };
+        let gopath = setting("GOPATH").and_then(|paths| env::split_paths(paths).next());
+        let gopath = gopath.or_else(|| Some(dirs::home_dir()?.join("go")));
+        let theirs = setting("GOMODCACHE").map(PathBuf::from).or_else(|| Some(gopath?.join("pkg/mod")));
+        if let Some(downloads) =
+            theirs.map(|theirs| theirs.join("cache/download")).filter(|path| path.exists())
+        {
+            let others = setting("GOPROXY").unwrap_or("https://proxy.golang.org,direct");
+            self.set("GOPROXY", format!("file://{},{others}", downloads.display()));
+        }
+        // The checksum database's cache goes under GOPATH whatever GOMODCACHE says.
+        self.set("GOPATH", setup.caches().join("gopath"));
+        self.set("GOMODCACHE", setup.caches().join("gopath/pkg/mod"));
     }
 
     fn wrap_cargo(&mut self, setup: &Setup) -> Result<(), FileError> {

@@ -1,13 +1,14 @@
 //! Background blocks, and the children that other blocks left running.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::lock;
 use super::running::{Running, Step};
 
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ pub struct Jobs(Mutex<Vec<Entry>>);
 impl Jobs {
     /// Goes on logging the script's output until all its processes have ended.
     pub fn adopt(&self, mut running: Running, script: &str, started: Instant, offline: bool) -> Job {
-        let mut entries = self.entries();
+        let mut entries = lock(&self.0);
         let log = running.log.path().map_or_else(|| "/dev/null".into(), PathBuf::from);
         let job = Job { id: entries.len() + 1, script: script.to_owned(), started, log };
         let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
@@ -101,10 +102,6 @@ impl Jobs {
     }
 
     fn live<T>(&self, pick: impl FnMut(&Entry) -> Option<T>) -> Vec<T> {
-        self.entries().iter().filter(|entry| !entry.ended.is_cancelled()).filter_map(pick).collect()
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).iter().filter(|entry| !entry.ended.is_cancelled()).filter_map(pick).collect()
     }
 }

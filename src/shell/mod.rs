@@ -2,7 +2,7 @@
 //!
 //! ```ignore
 //! shell::serve_if_keeper(); // first in main(), before any thread starts
-//! let shell = Shell::new(Setup { home, folder, roots, start, writable, protected, env, key_variables });
+//! let shell = Shell::new(Setup { home, conversation, roots, start, writable, protected, env, key_variables });
 //! let confinement = match shell.confinement_holds().await {
 //!     Ok(()) => Confinement::On { network: confirmed, read_only: plan },
 //!     Err(_why) => Confinement::Off, // only once the user has said yes
@@ -17,22 +17,27 @@
 
 mod diagnosis;
 mod environment;
+mod folders;
 mod jobs;
 mod keeper;
 mod outcome;
 mod output;
+mod processes;
 mod run;
 mod running;
 mod sandbox;
 mod state;
 mod terminal;
+mod watch;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use diagnosis::Diagnosis;
+pub use folders::forget;
 pub use jobs::Job;
 pub use keeper::{Program, Tethered, serve_if_keeper};
 pub use outcome::{Ending, Outcome};
@@ -49,8 +54,8 @@ pub type OnOutput<'a> = &'a mut (dyn FnMut(&str) + Send);
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub home: Home,
-    /// This conversation's own folder, for logs and carried state. It is made when first needed.
-    pub folder: PathBuf,
+    /// The conversation's id, which names its logs, carried state and temp folder.
+    pub conversation: String,
     pub roots: Vec<Root>,
     /// Where the first block starts, inside a worktree.
     pub start: PathBuf,
@@ -120,24 +125,7 @@ impl From<rustix::io::Errno> for Error {
     }
 }
 
-impl Setup {
-    fn logs(&self) -> PathBuf {
-        self.folder.join("logs")
-    }
-
-    /// Build caches, shared by all conversations and never used by anything unconfined.
-    fn caches(&self) -> PathBuf {
-        self.home.cache.join("build")
-    }
-
-    /// Wrappers that confined blocks find first on their `PATH`.
-    fn wrappers(&self) -> PathBuf {
-        self.home.cache.join("wrappers")
-    }
-
-    /// Under the system's temp folder, because the path of a socket inside it must stay short.
-    fn temp(&self) -> PathBuf {
-        let key = crate::support::home::fingerprint(self.folder.as_os_str().as_encoded_bytes());
-        crate::support::home::resolve(&std::env::temp_dir()).join(format!("aish-{}", &key[..12]))
-    }
+/// No lock here is held across anything that could leave its data half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -46,6 +46,8 @@ impl Outcome {
             Diagnosis::ReadOnly => prompt!("shell/read-only"),
             Diagnosis::Network => prompt!("shell/offline"),
         });
-        [log, job, moved, diagnosis].into_iter().flatten().collect()
+        let timeout = (self.ending == Ending::Timeout)
+            .then(|| prompt!("shell/timeout", seconds = self.duration.as_secs()));
+        [timeout, log, job, moved, diagnosis].into_iter().flatten().collect()
     }
 }

@@ -20,6 +20,7 @@ __aish_save() {
     __aish_variables
     builtin unset -f __aish_variables
     builtin declare -f
+    builtin shopt -p extglob
     builtin printf '\0%s\0' "$PWD"
 } >&211
 

@@ -1,71 +1,58 @@
-//! Starts each kind of script and follows it to its end.
+//! Starts each kind of script.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::diagnosis::diagnose;
 use super::environment::Environment;
 use super::jobs::Jobs;
 use super::keeper::{Keeper, Program, Reach};
-use super::output::{Live, Logs};
-use super::running::{Running, Step};
+use super::output::Logs;
+use super::running::Running;
 use super::sandbox::Policy;
 use super::sandbox::probe::Probe;
 use super::state::{DRIVER, Exchange, State};
 use super::terminal::Relay;
-use super::{Confinement, Ending, Error, HostOptions, Job, OnOutput, Options, Outcome, Setup};
-use crate::support::files::{self, At, FileError};
-
-/// How long children get to follow their shell out, as `tee` does, before they count as a job.
-const STRAGGLERS: Duration = Duration::from_millis(50);
-/// A background block returns this long after it has printed an address, or other output, or nothing.
-const SETTLE_READY: Duration = Duration::from_millis(100);
-const SETTLE_OUTPUT: Duration = Duration::from_secs(1);
-const SETTLE_MOST: Duration = Duration::from_secs(3);
+use super::watch::Watch;
+use super::{Confinement, Error, HostOptions, Job, OnOutput, Options, Outcome, Setup, lock};
+use crate::support::files::At;
 
 /// One conversation's shell. Dropping it ends its jobs.
 pub struct Shell {
     setup: Setup,
     /// Loaded by the first block.
     state: Mutex<Option<State>>,
+    /// What the last block started from.
+    state_before: Mutex<Option<State>>,
     jobs: Jobs,
     holds: OnceCell<Result<(), String>>,
-}
-
-/// A script that has been started, and how to wait for it.
-struct Watch<'a> {
-    running: Running,
-    script: &'a str,
-    confinement: Confinement,
-    started: Instant,
-    timeout: Option<Duration>,
-    background: bool,
-    /// Where the script asks for jobs to be stopped.
-    requests: Option<tokio::net::UnixStream>,
-    relay: Option<Relay>,
 }
 
 impl Shell {
     /// Touches nothing until a script runs.
     pub fn new(setup: Setup) -> Self {
-        Self { setup, state: Mutex::default(), jobs: Jobs::default(), holds: OnceCell::new() }
+        Self {
+            setup,
+            state: Mutex::default(),
+            state_before: Mutex::default(),
+            jobs: Jobs::default(),
+            holds: OnceCell::new(),
+        }
     }
 
     /// Whether a confined script really is confined, and if not, why. Tried once, at the cost of a block.
     pub async fn confinement_holds(&self) -> Result<(), String> {
         let check = async || {
-            self.make_folders()?;
-            let probe = Probe::new(&self.setup.folder)?;
+            self.setup.make_folders()?;
+            let probe = Probe::new(&self.setup.folder())?;
             let confinement = Confinement::On { network: false, read_only: false };
             let options = Options {
                 confinement,
@@ -88,7 +75,8 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Error> {
         let (watch, exchange, directory) = self.start_block(script, options).await?;
-        let mut outcome = self.follow(watch, on_output, cancel).await;
+        let mut outcome = watch.follow(&self.jobs, on_output, cancel).await;
+        *lock(&self.state_before) = Some(self.carried());
         if !options.fresh {
             outcome.directory = Some(self.carry_over(exchange.state())).filter(|now| *now != directory);
         }
@@ -104,7 +92,7 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Error> {
         let (watch, ..) = self.start_block(script, options).await?;
-        Ok(self.follow(Watch { background: true, timeout: None, ..watch }, on_output, cancel).await)
+        Ok(Watch { background: true, timeout: None, ..watch }.follow(&self.jobs, on_output, cancel).await)
     }
 
     /// Runs a script unconfined, from the user's own environment.
@@ -137,7 +125,16 @@ impl Shell {
             requests: None,
             relay,
         };
-        Ok(self.follow(watch, on_output, cancel).await)
+        Ok(watch.follow(&self.jobs, on_output, cancel).await)
+    }
+
+    /// Takes back the last block's job, directory and variables, so that it can run again as it first did.
+    pub async fn rewind(&self, last: &Outcome) {
+        let before = lock(&self.state_before).take();
+        self.carry_over(before);
+        if let Some(job) = &last.job {
+            self.stop_job(job.id).await;
+        }
     }
 
     /// Where the next block starts.
@@ -168,7 +165,7 @@ impl Shell {
         if script.contains('\0') {
             return Err(Error::Nul);
         }
-        self.make_folders()?;
+        self.setup.make_folders()?;
         let Options { confinement, timeout, output_lines, fresh } = options;
         let mut environment = Environment::block(&self.setup);
         let mut policy = None;
@@ -202,121 +199,29 @@ impl Shell {
         Ok((watch, exchange, directory))
     }
 
-    async fn follow(&self, watch: Watch<'_>, on_output: OnOutput<'_>, cancel: &CancellationToken) -> Outcome {
-        let Watch { mut running, script, confinement, started, timeout, background, requests, relay } = watch;
-        let mut live = Live::new(on_output);
-        let show = |live: &mut Live, bytes: &[u8]| match &relay {
-            Some(relay) => relay.show(bytes),
-            None => live.push(bytes),
-        };
-        let mut cut_short = std::pin::pin!(async {
-            let keys = async { relay.as_ref()?.forward().await.ok().or(Some(())) };
-            tokio::select! {
-                () = cancel.cancelled() => Ending::Interrupted,
-                Some(()) = keys => Ending::Interrupted,
-                () = tokio::time::sleep(timeout.unwrap_or_default()), if timeout.is_some() => Ending::Timeout,
-            }
-        });
-        let mut requests = std::pin::pin!(self.jobs.serve(requests));
-
-        let (mut ending, mut stopping) = (None, false);
-        // When to stop waiting and leave what still runs as a job.
-        let mut leave_at = background.then(|| started + SETTLE_MOST);
-        let left_running = loop {
-            tokio::select! {
-                why = &mut cut_short, if ending.is_none() => {
-                    (ending, stopping, leave_at) = (Some(why), true, None);
-                    running.keeper.stop();
-                }
-                () = &mut requests => {}
-                () = tokio::time::sleep_until(leave_at.unwrap_or(started).into()), if leave_at.is_some() => break true,
-                step = running.step() => match step {
-                    Step::Output(bytes) => {
-                        show(&mut live, bytes);
-                        if background && ending.is_none() {
-                            let ready = memchr::memmem::find(bytes, b"://").is_some();
-                            let settled = Instant::now() + if ready { SETTLE_READY } else { SETTLE_OUTPUT };
-                            leave_at = Some(settled.min(started + SETTLE_MOST));
-                        }
-                    }
-                    Step::Tick => live.tick(),
-                    Step::Exited(exit) => {
-                        // On a lent terminal, Ctrl-C goes to the script rather than to aish.
-                        let by_key = relay.is_some() && exit.status == 128 + libc::SIGINT;
-                        ending.get_or_insert(if by_key { Ending::Interrupted } else { Ending::Exit(exit.status) });
-                        if exit.alone {
-                            break false;
-                        } else if !stopping && !background {
-                            leave_at = Some(Instant::now() + STRAGGLERS);
-                        }
-                    }
-                    Step::Gone => break false,
-                },
-            }
-        };
-        running.drain(|bytes| show(&mut live, bytes));
-        live.tick();
-
-        let ending =
-            ending.unwrap_or(if left_running { Ending::Running } else { Ending::Exit(128 + libc::SIGKILL) });
-        let trimmed = running.trimmer.finish();
-        let log = if trimmed.cut { running.log.path().map(PathBuf::from) } else { None };
-        let offline = matches!(confinement, Confinement::On { network: false, .. });
-        Outcome {
-            ending,
-            duration: started.elapsed(),
-            diagnosis: diagnose(confinement, script, ending, &trimmed.text),
-            text: trimmed.text,
-            log,
-            job: left_running.then(|| self.jobs.adopt(running, script, started, offline)),
-            directory: None,
-        }
-    }
-
     fn carried(&self) -> State {
-        self.state().get_or_insert_with(|| State::load(&self.setup)).clone()
+        lock(&self.state).get_or_insert_with(|| State::load(&self.setup)).clone()
     }
 
     /// Keeps what a block left, and returns where the next one starts.
     fn carry_over(&self, left: Option<State>) -> PathBuf {
-        if let Some(left) = left.filter(|left| self.state().as_ref() != Some(left)) {
+        if let Some(left) = left.filter(|left| lock(&self.state).as_ref() != Some(left)) {
             if let Err(error) = left.save(&self.setup) {
                 tracing::warn!("the shell's variables will not survive a resume: {error}");
             }
-            *self.state() = Some(left);
+            *lock(&self.state) = Some(left);
         }
         self.directory()
-    }
-
-    fn state(&self) -> MutexGuard<'_, Option<State>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn logs(&self) -> Logs {
         Logs { folder: self.setup.logs(), in_use: self.jobs().into_iter().map(|job| job.log).collect() }
     }
-
-    /// The sandbox's rules can name only what exists.
-    fn make_folders(&self) -> Result<(), FileError> {
-        let (home, temp) = (&self.setup.home, self.setup.temp());
-        let folders = [&home.config, &home.data, &self.setup.logs(), &self.setup.caches(), &temp];
-        folders
-            .into_iter()
-            .filter(|folder| !folder.exists())
-            .try_for_each(|folder| files::private_dir(folder))?;
-        let found = fs::symlink_metadata(&temp).at("use", &temp)?;
-        if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() {
-            return Err(io::Error::other("it is not your own folder; remove it or set TMPDIR"))
-                .at("use", &temp);
-        }
-        Ok(())
-    }
 }
 
 impl Drop for Shell {
-    /// The temp folder stays for a resumed conversation only if something is in it.
     fn drop(&mut self) {
-        _ = fs::remove_dir(self.setup.temp());
+        self.setup.tidy();
     }
 }
 

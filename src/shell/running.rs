@@ -98,5 +98,7 @@ impl Running {
 /// Makes a descriptor non-blocking and registers it with the runtime.
 pub fn watched(fd: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
     rustix::io::ioctl_fionbio(&fd, true)?;
-    AsyncFd::new(fd)
+    #[allow(unsafe_code)]
+    // SAFETY: an `OwnedFd` stays open, and the same, for as long as it is owned.
+    Ok(unsafe { AsyncFd::register(fd) }?)
 }

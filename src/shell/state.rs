@@ -96,19 +96,21 @@ impl State {
     }
 
     fn file(setup: &Setup) -> PathBuf {
-        setup.folder.join("state.json")
+        setup.folder().join("state.json")
     }
 
     /// Where the next block starts. A move into the real project leads back to its worktree.
     pub fn directory(&self, setup: &Setup) -> PathBuf {
-        let Some(path) = self.directory.as_deref().map(Path::new) else { return setup.start.clone() };
+        let path = self.directory.as_deref().map_or(setup.start.as_path(), Path::new);
         let in_worktree = setup.roots.iter().any(|root| path.starts_with(&root.worktree));
         let mut twins = setup
             .roots
             .iter()
             .filter_map(|root| Some(root.worktree.join(path.strip_prefix(&root.real).ok()?)));
         let path = twins.find(|_| !in_worktree).unwrap_or_else(|| path.to_owned());
-        if path.is_dir() { path.components().collect() } else { setup.start.clone() }
+        // A block may have removed the directory, or locked it.
+        let usable = |path: &&Path| rustix::fs::access(path.join("."), rustix::fs::Access::EXEC_OK).is_ok();
+        path.ancestors().find(usable).unwrap_or(&path).components().collect()
     }
 
     pub fn for_block(mut self, confined: bool) -> Self {
@@ -129,12 +131,14 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(state: &State, script: &str) -> io::Result<Self> {
         let mut bytes = include_bytes!("prelude.bash").to_vec();
-        // Functions that use extended patterns parse only while those are on.
         bytes.extend(b"{ :\n");
         state.variables.values().for_each(|command| bytes.extend(command.iter().chain(b"\n")));
-        bytes.extend(b"} 2>/dev/null\nshopt -s extglob\n");
-        bytes.extend(&state.functions);
-        bytes.extend(b"\nbuiltin shopt -u extglob\0");
+        bytes.extend(b"} 2>/dev/null\n");
+        if !state.functions.is_empty() {
+            // Extended patterns parse only while they are on. The listing ends by putting that back.
+            bytes.extend(b"shopt -s extglob\n".iter().chain(&state.functions));
+        }
+        bytes.push(0);
         bytes.extend(script.bytes().chain([0]));
 
         #[cfg(target_os = "linux")]

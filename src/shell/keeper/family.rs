@@ -1,12 +1,12 @@
 //! The processes that one keeper answers for.
 
-use std::collections::HashMap;
-use std::{fs, io};
+use std::io;
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::Reach;
+use crate::shell::processes::descendants;
 
 pub struct Family {
     /// The program, which leads a process group.
@@ -69,32 +69,4 @@ impl Family {
             _ = process::kill_process(pid, signal);
         }
     }
-}
-
-/// This process's descendants. Empty where there is no `/proc`.
-fn descendants() -> Vec<Pid> {
-    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = entry.file_name().to_str().and_then(parse_pid);
-        if let Some((pid, parent)) = pid.and_then(|pid| Some((pid, parent_of(pid)?))) {
-            children.entry(parent).or_default().push(pid);
-        }
-    }
-    let mut found = children.remove(&process::getpid()).unwrap_or_default();
-    let mut next = 0;
-    while let Some(pid) = found.get(next) {
-        found.extend(children.remove(pid).unwrap_or_default());
-        next += 1;
-    }
-    found
-}
-
-fn parent_of(pid: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name, in parentheses, may hold anything. The state and the parent follow it.
-    parse_pid(String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?)
-}
-
-fn parse_pid(text: &str) -> Option<Pid> {
-    Pid::from_raw(text.parse().ok()?)
 }

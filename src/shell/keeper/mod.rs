@@ -6,14 +6,14 @@
 
 mod family;
 mod serve;
-mod wire;
+pub mod wire;
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 pub use serve::serve_if_keeper;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
@@ -88,7 +88,7 @@ impl Keeper {
 fn fork_keeper() -> io::Result<UnixStream> {
     static PARENT: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
     let (ours, theirs) = UnixStream::pair()?;
-    let mut parent = PARENT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut parent = super::lock(&PARENT);
     if let Some((socket, process)) = &mut *parent {
         if wire::send(socket, &(), &[theirs.as_fd()]).is_ok() {
             return Ok(ours);

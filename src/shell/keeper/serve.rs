@@ -15,7 +15,7 @@ use rustix::process::{self, Pid, Signal};
 
 use super::family::Family;
 use super::wire::{self, FIRST_EXTRA_FD, Program, Reach, Report};
-use crate::shell::sandbox::{self, Policy, Refusal};
+use crate::shell::sandbox::{self, Confined, Policy, Refusal};
 
 /// How long processes get to clean up before they are killed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -79,8 +79,8 @@ fn start(
     fds: Vec<OwnedFd>,
 ) -> Result<Family, Report> {
     let not_started = |cause: io::Error| Report::NotStarted(cause.to_string());
-    let mut command = match policy {
-        None => Command::new(&program.path),
+    let Confined { mut command, supervise } = match policy {
+        None => Confined { command: Command::new(&program.path), supervise: None },
         Some(policy) => {
             sandbox::confined_command(&program.path, policy).map_err(|refusal| match refusal {
                 Refusal::NoNamespaces => Report::NoNamespaces,
@@ -93,6 +93,8 @@ fn start(
     connect(&mut command, fds).map_err(not_started)?;
     Family::adopt(reach).map_err(not_started)?;
     let child = command.spawn().map_err(not_started)?;
+    // Without the thread, the calls that it would have allowed fail.
+    _ = supervise.map(|supervise| std::thread::Builder::new().spawn(supervise));
     Ok(Family::new(Pid::from_child(&child)))
 }
 

@@ -19,6 +19,13 @@ pub use seatbelt::confined_command;
 /// Whether namespaces are worth trying. Finding out spoils the process that tries, so it is remembered.
 static NAMESPACES: AtomicBool = AtomicBool::new(true);
 
+/// A command that confines itself when it starts.
+pub struct Confined {
+    pub command: std::process::Command,
+    /// What the keeper must then run, on a thread.
+    pub supervise: Option<Box<dyn FnOnce() + Send>>,
+}
+
 /// Why a keeper could not confine its program.
 pub enum Refusal {
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]

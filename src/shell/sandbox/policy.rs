@@ -11,6 +11,9 @@ use super::secrets;
 use crate::shell::Setup;
 use crate::support::home::resolve;
 
+/// A later version may deny more than these rules were written to allow.
+const NEWEST_LANDLOCK: u8 = 9;
+
 /// What runs unconfined later, and so stays read-only inside a home folder or a project worked on in place.
 const STARTUP_FILES: &[&str] = &[
     ".bashrc",
@@ -48,11 +51,12 @@ pub struct Policy {
     pub namespaces: bool,
     /// A keeper whose private loopback to share, so that one block can reach a server that another left.
     pub loopback_of: Option<i32>,
+    pub newest_landlock: u8,
 }
 
 impl Policy {
     pub fn new(setup: &Setup, network: bool, read_only: bool) -> Self {
-        let own = [&setup.home.config, &setup.home.data, &setup.home.cache, &setup.folder];
+        let own = [&setup.home.config, &setup.home.data, &setup.home.cache];
         let in_place = setup.roots.iter().filter(|root| root.real == root.worktree).map(|root| &root.real);
         let home =
             dirs::home_dir().filter(|home| in_place.clone().any(|root| resolve(home).starts_with(root)));
@@ -75,7 +79,10 @@ impl Policy {
         add(Access::Hidden, &mut own.into_iter().cloned().chain(secrets::paths()));
 
         let namespaces = super::NAMESPACES.load(Ordering::Relaxed);
-        let mut policy = Self { rules: Vec::new(), network, namespaces, loopback_of: None };
+        // The tests try what older kernels get.
+        let older = std::env::var("AISH_TEST_LANDLOCK").ok().filter(|_| cfg!(debug_assertions));
+        let newest_landlock = older.and_then(|version| version.parse().ok()).unwrap_or(NEWEST_LANDLOCK);
+        let mut policy = Self { rules: Vec::new(), network, namespaces, loopback_of: None, newest_landlock };
         for (path, access) in rules {
             if policy.access(&path) != access {
                 policy.rules.push((path.into(), access));
@@ -95,7 +102,7 @@ impl Policy {
     #[cfg(test)]
     pub fn of(rules: &[(&str, Access)], network: bool) -> Self {
         let rules = rules.iter().map(|(path, access)| (path.into(), *access)).collect();
-        Self { rules, network, namespaces: false, loopback_of: None }
+        Self { rules, network, namespaces: false, loopback_of: None, newest_landlock: NEWEST_LANDLOCK }
     }
 }
 

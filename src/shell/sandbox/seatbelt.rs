@@ -5,18 +5,18 @@ use std::fmt::Write;
 use std::process::Command;
 
 use super::policy::Access;
-use super::{Policy, Refusal};
+use super::{Confined, Policy, Refusal};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 #[cfg_attr(target_os = "linux", allow(dead_code))]
-pub fn confined_command(program: &OsStr, policy: &Policy) -> Result<Command, Refusal> {
+pub fn confined_command(program: &OsStr, policy: &Policy) -> Result<Confined, Refusal> {
     if !std::path::Path::new(SANDBOX_EXEC).exists() {
         return Err(Refusal::Unavailable(format!("this system has no {SANDBOX_EXEC}")));
     }
     let mut command = Command::new(SANDBOX_EXEC);
     command.args(arguments(policy)).arg("--").arg(program);
-    Ok(command)
+    Ok(Confined { command, supervise: None })
 }
 
 /// Paths go in as parameters, so that no name can change the profile. Later lines win.

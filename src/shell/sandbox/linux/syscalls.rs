@@ -2,11 +2,12 @@
 
 use std::io;
 use std::mem::offset_of;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W};
 use libc::{c_long, seccomp_data, sock_filter};
 
-use super::{Landlock, Policy, checked};
+use super::{Landlock, Policy, checked, signals};
 
 /// The kernel's name for the calling convention that the numbers below belong to.
 const ARCHITECTURE: Option<u32> = match std::env::consts::ARCH.as_bytes() {
@@ -17,11 +18,16 @@ const ARCHITECTURE: Option<u32> = match std::env::consts::ARCH.as_bytes() {
 };
 /// Numbers from here up are the same calls again, for x32 programs.
 const X32: u32 = 0x4000_0000;
+/// `F_SETOWN`, `F_SETOWN_EX`, `FIOSETOWN` and `SIOCSPGRP`, which have the kernel send a process `SIGIO`.
+const SET_OWNER_FCNTLS: [u32; 2] = [8, 15];
+const SET_OWNER_IOCTLS: [u32; 2] = [0x8901, 0x8902];
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 
 const fn fail(errno: i32) -> u32 {
     libc::SECCOMP_RET_ERRNO | errno as u32
 }
+
+const ASK_KEEPER: u32 = libc::SECCOMP_RET_USER_NOTIF;
 
 pub struct Filter(Vec<sock_filter>);
 
@@ -40,8 +46,15 @@ impl Filter {
         for call in [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
             filter.always(call, fail(libc::ENOSYS));
         }
-        let typing = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
-        filter.by_argument(libc::SYS_ioctl, 1, &typing, fail(libc::EPERM), ALLOW);
+        // These type into a terminal.
+        let mut controls = vec![libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
+        if !landlock.stops_signals() {
+            signals::CALLS.into_iter().for_each(|call| filter.always(call, ASK_KEEPER));
+            filter.always(libc::SYS_pidfd_send_signal, fail(libc::ENOSYS));
+            filter.by_argument(libc::SYS_fcntl, 1, &SET_OWNER_FCNTLS, fail(libc::EPERM), ALLOW);
+            controls.extend(SET_OWNER_IOCTLS);
+        }
+        filter.by_argument(libc::SYS_ioctl, 1, &controls, fail(libc::EPERM), ALLOW);
 
         if !policy.network {
             let mut families = vec![libc::AF_NETLINK as u32];
@@ -70,13 +83,17 @@ impl Filter {
         Ok(filter)
     }
 
-    pub fn install(&self) -> io::Result<()> {
+    /// Returns where the calls that need the keeper's word arrive, if the filter has any.
+    pub fn install(&self) -> io::Result<Option<OwnedFd>> {
         let program = libc::sock_fprog { len: self.0.len() as u16, filter: self.0.as_ptr().cast_mut() };
-        // Without this flag, kernels before 5.16 slow the process down with Spectre mitigations.
-        let flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+        let asks = self.0.iter().any(|step| step.code == answer(ASK_KEEPER).code && step.k == ASK_KEEPER);
+        let flags = if asks { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER } else { 0 };
         // SAFETY: the kernel copies `program`, which points at as many instructions as it says.
-        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
-            .map(drop)
+        let result = checked(unsafe {
+            libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program)
+        })?;
+        // SAFETY: with that flag, the result is a new descriptor.
+        Ok(asks.then(|| unsafe { OwnedFd::from_raw_fd(result as RawFd) }))
     }
 
     fn always(&mut self, call: c_long, action: u32) {
