@@ -4,6 +4,8 @@
 //! `turn` (the loop), `request` (context), `reply` (the stream) and `step` (each block in its order).
 
 mod assistant;
+mod attach;
+mod compact;
 mod desk;
 mod error;
 pub mod event;

@@ -4,11 +4,15 @@ use std::time::Instant;
 
 use super::event::{BlockKind, Event};
 use super::frontend::Frontend;
+use super::request::Prompt;
 use super::turn::Turn;
 use super::{Error, Result, Session};
 use crate::blocks::{self, Action, Piece, Reader};
 use crate::conversation::{Finish, Record, Reply};
-use crate::model::{self, Delta, Flow, Request};
+use crate::model::{self, Completion, Delta, Fault, Flow, Model, Request};
+
+/// Each compaction leaves about a third, so this many reach any window.
+const MAX_OVERFLOWS: u32 = 4;
 
 impl From<&Action> for BlockKind {
     fn from(action: &Action) -> Self {
@@ -64,18 +68,53 @@ fn show(front: &dyn Frontend, piece: Piece) {
 }
 
 impl Session {
-    /// Answers the last message.
+    /// Answers the last message. If the server finds the request too long, it is compacted and sent again.
     pub(super) async fn ask_model(&mut self, turn: &mut Turn) -> Result<(blocks::Reply, Finish)> {
+        let model = self.ready_model().await?;
+        let (mut prompt, mut overflows) = (self.prompt(&model, turn, None).await?, 0);
+        loop {
+            let error = match self.stream_reply(&model, &prompt, turn).await {
+                Err(Error::Model(error)) => error,
+                answer => return answer,
+            };
+            if matches!(error.fault(), Some(Fault::Overflow { .. })) && overflows < MAX_OVERFLOWS {
+                let smaller = self.prompt(&model, turn, Some(&prompt)).await?;
+                if smaller != prompt {
+                    (prompt, overflows) = (smaller, overflows + 1);
+                    continue;
+                }
+            }
+            let is_refused = matches!(error.fault(), Some(Fault::Overflow { .. } | Fault::Rejected));
+            if is_refused && self.history(&model, turn).attached_tokens() > 0 {
+                self.inform("If an attachment is the cause, /drop removes it and /retry asks again.");
+            }
+            return Err(error.into());
+        }
+    }
+
+    /// The model, once its window is known.
+    pub(super) async fn ready_model(&mut self) -> Result<Model> {
         let model = self.model().await?;
-        let fallback = self.settings.fallback.as_deref().map(|spec| self.models.resolve(spec)).transpose()?;
-        let (front, cancel) = (self.front.clone(), self.cancel.clone());
-        cancel.run_until_cancelled(model.prepare(&*front)).await.ok_or(Error::Interrupted)??;
-        let (system, messages) = self.context(&model).await?;
+        self.cancel.run_until_cancelled(model.prepare(&*self.front)).await.ok_or(Error::Interrupted)??;
+        Ok(model)
+    }
+
+    pub(super) fn fallback(&self) -> Result<Option<Model>> {
+        Ok(self.settings.fallback.as_deref().map(|spec| self.models.resolve(spec)).transpose()?)
+    }
+
+    async fn stream_reply(
+        &mut self,
+        model: &Model,
+        prompt: &Prompt,
+        turn: &mut Turn,
+    ) -> Result<(blocks::Reply, Finish)> {
+        let (front, cancel, fallback) = (self.front.clone(), self.cancel.clone(), self.fallback()?);
         let request = Request {
-            system: &system,
-            messages: &messages,
+            system: &prompt.system,
+            messages: &prompt.messages,
             temperature: self.assistant().temperature,
-            max_output_tokens: self.settings.max_completion_tokens.map(u64::from),
+            max_output_tokens: prompt.max_output_tokens,
             effort: self.effort(),
         };
 
@@ -95,28 +134,38 @@ impl Session {
             }
             return Err(Error::Interrupted);
         };
-        let finish = match completion.finish {
-            model::Finish::Stop | model::Finish::Cut => Finish::Complete,
-            model::Finish::Length => Finish::Length,
-            model::Finish::Filtered => Finish::Failed,
-        };
-        let record = Record {
-            model: completion.model,
-            input_tokens: completion.usage.input,
-            cached_tokens: completion.usage.cached,
-            output_tokens: completion.usage.output,
-            cost: completion.cost,
-            seconds,
-            finish,
-            ..Record::default()
-        };
-        turn.spent.add(&record);
-        self.spent.add(&record);
+        let mut record = self.count(&completion, started, turn);
+        let finish = record.finish;
+        if let Some(summaries) = self.state.unrecorded.take() {
+            record.add(&summaries);
+            self.save_state()?;
+        }
         self.save_reply(&reply, record)?;
         if finish == Finish::Complete && reply.text.trim().is_empty() {
             self.warn("The model's reply was empty. /retry asks again.");
         }
         Ok((reply, finish))
+    }
+
+    /// Adds a completion to what the turn and the session have spent.
+    pub(super) fn count(&mut self, completion: &Completion, started: Instant, turn: &mut Turn) -> Record {
+        let record = Record {
+            model: completion.model.clone(),
+            input_tokens: completion.usage.input,
+            cached_tokens: completion.usage.cached,
+            output_tokens: completion.usage.output,
+            cost: completion.cost,
+            seconds: started.elapsed().as_secs_f64(),
+            finish: match completion.finish {
+                model::Finish::Stop | model::Finish::Cut => Finish::Complete,
+                model::Finish::Length => Finish::Length,
+                model::Finish::Filtered => Finish::Failed,
+            },
+            ..Record::default()
+        };
+        turn.spent.add(&record);
+        self.spent.add(&record);
+        record
     }
 
     fn save_reply(&mut self, reply: &blocks::Reply, record: Record) -> Result<()> {

@@ -14,7 +14,8 @@ use super::{Error, Result, Spent};
 use crate::assistants::Transport;
 use crate::blocks::result;
 use crate::context::Masker;
-use crate::conversation::{Location, Meta, Store, Thread};
+use crate::context::history::Compaction;
+use crate::conversation::{Location, Meta, Record, Store, Thread};
 use crate::model::Models;
 use crate::settings::{Assignment, Settings, Source, Trust};
 use crate::shell::Shell;
@@ -75,6 +76,11 @@ pub(super) struct State {
     pub planning: bool,
     /// Of all that the system prompt was built from.
     pub system_fingerprint: String,
+    pub compaction: Compaction,
+    /// What summaries have cost since the last reply. The next reply's record takes it in.
+    pub unrecorded: Option<Record>,
+    /// What `/add` named, for the next message.
+    pub added: Vec<String>,
 }
 
 const STATE: &str = "agent";
@@ -148,6 +154,9 @@ impl Session {
             projects,
             masker,
         };
+        if super::request::cache_has_expired(&session.thread) {
+            session.state.system_fingerprint.clear();
+        }
         session.report_damage();
         Ok(session)
     }

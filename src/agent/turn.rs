@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::event::{Event, Tokens};
 use super::{Ending, Error, Result, Session};
 use crate::blocks::{self, result};
+use crate::context::history::History;
 use crate::conversation::{self, Finish, Kind, Message, Record, TurnStatus};
 use crate::prompt;
 use crate::support::text;
@@ -43,7 +44,9 @@ pub(super) struct Turn {
     pub files_at_start: Option<u64>,
     /// Where they stood when the test last failed.
     files_at_failure: Option<u64>,
-    replies: u32,
+    pub replies: u32,
+    /// The messages so far, as the model is sent them.
+    pub history: Option<History>,
     cut_replies: u32,
 }
 
@@ -51,6 +54,7 @@ impl Session {
     /// Runs a turn for something that the user said.
     pub async fn send(&mut self, text: &str) -> Result<Ending> {
         self.prepare_turn().await?;
+        let media = self.attachments(text).await?;
         self.close_step()?;
         if self.last_status().is_none() {
             // A turn that was killed could not record it.
@@ -64,7 +68,10 @@ impl Session {
                 prompt!("agent/plan-off")
             })?;
         }
-        self.append(Message::typed(text))?;
+        self.append(Message { media, ..Message::typed(text) })?;
+        if !std::mem::take(&mut self.state.added).is_empty() {
+            self.save_state()?;
+        }
         self.run_turn().await
     }
 
@@ -134,7 +141,7 @@ impl Session {
         }
     }
 
-    fn has_used_files(&self) -> bool {
+    pub(super) fn has_used_files(&self) -> bool {
         self.thread.exchanges().iter().any(|exchange| exchange.message.kind == Kind::Results)
     }
 

@@ -11,14 +11,18 @@
 //! if subject.fingerprint() != fingerprint { /* describe again */ }
 //! ```
 
+pub mod attach;
 mod describe;
 pub mod excerpt;
 mod git;
+pub mod history;
 mod kinds;
+mod mentions;
 mod scope;
 mod secrets;
 pub mod walk;
 
 pub use describe::{Description, Subject};
+pub use mentions::mentions;
 pub use scope::{PathError, Place, Root, Scope};
 pub use secrets::Masker;

@@ -141,6 +141,11 @@ impl Place {
         self.root.join(&self.path).components().collect()
     }
 
+    /// The folder of the project that it is in, and its path from there.
+    pub(super) fn parts(&self) -> (&Path, &Path) {
+        (&self.root, &self.path)
+    }
+
     pub fn label(&self) -> String {
         self.name.to_string_lossy().into_owned()
     }

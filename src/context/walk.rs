@@ -98,6 +98,16 @@ impl Folder {
         Some(Self::enter(handle, self.path.join(name), self.real.join(name), self.rules.clone()))
     }
 
+    /// The folder at `path` below this one, unless `.aishignore` hides it.
+    pub fn reach(self, path: &Path) -> Option<Self> {
+        path.iter().try_fold(self, |folder, name| folder.child(name).filter(|_| !folder.hides(name, true)))
+    }
+
+    /// Whether `.aishignore` lists an entry of this folder.
+    pub fn hides(&self, name: &OsStr, is_folder: bool) -> bool {
+        self.rules[1].as_ref().is_some_and(|rules| rules.ignore(&self.real.join(name), is_folder))
+    }
+
     fn enter(handle: OwnedFd, path: PathBuf, real: PathBuf, [git, own]: [Option<Arc<Rules>>; 2]) -> Self {
         let read = |name: &str| scope::read_in(&handle, name.as_ref(), MAX_IGNORE_BYTES).ok();
         let rules =
