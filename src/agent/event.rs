@@ -1,10 +1,12 @@
 //! Everything that a front end can be told. `--json` prints these as they are.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::support::change::FileChange;
+use crate::support::text;
 use crate::support::user::{Level, Progress};
 
 /// No text in an event is escaped or styled: that is the front end's job.
@@ -104,6 +106,27 @@ pub struct Tokens {
     pub input: u64,
     pub cached: u64,
     pub output: u64,
+}
+
+impl Tokens {
+    /// What is said after a turn: `4.1 s`, `3,204 in (2,816 cached)`, `212 out`, `$0.005`.
+    pub fn facts(self, seconds: f64, cost: Option<f64>) -> [String; 4] {
+        let cached = match self.cached {
+            0 => String::new(),
+            cached => format!(" ({} cached)", text::thousands(cached)),
+        };
+        [
+            text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
+            format!("{} in{cached}", text::thousands(self.input)),
+            format!("{} out", text::thousands(self.output)),
+            text::cost(cost),
+        ]
+    }
+}
+
+/// [`Event::Unmerged`] in words.
+pub fn unmerged(files: usize, added: usize, removed: usize) -> String {
+    format!("{} changed (+{added} -{removed}), not in your folder yet", text::count(files, "file"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

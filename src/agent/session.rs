@@ -41,8 +41,17 @@ pub struct Launch {
 impl Launch {
     /// In the current folder. `trust_all` is `--trust`.
     pub fn here(flags: Vec<Assignment>, trust_all: bool, front: Arc<dyn Frontend>) -> Result<Self> {
-        let home = Home::locate().map_err(|error| Error::Usage(error.to_string()))?;
         let folder = std::env::current_dir().at("enter", "the current folder".as_ref())?;
+        Self::at(folder, flags, trust_all, front)
+    }
+
+    pub fn at(
+        folder: PathBuf,
+        flags: Vec<Assignment>,
+        trust_all: bool,
+        front: Arc<dyn Frontend>,
+    ) -> Result<Self> {
+        let home = Home::locate().map_err(|error| Error::Usage(error.to_string()))?;
         Ok(Self { trust: Trust::new(&home, trust_all), home, folder, flags, front, servers: Vec::new() })
     }
 
@@ -52,9 +61,14 @@ impl Launch {
         Ok(Projects::discover(&settings.project, &self.folder, settings.no_worktree)?)
     }
 
+    /// The project that this folder's conversations are filed under.
+    pub fn root(&self) -> Result<PathBuf> {
+        Ok(first_root(&self.projects()?).to_owned())
+    }
+
     /// The conversation last used in this folder's project.
     pub fn latest(&self) -> Result<Option<Location>> {
-        Ok(Store::new(&self.home).latest(first_root(&self.projects()?))?)
+        Ok(Store::new(&self.home).latest(&self.root()?)?)
     }
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use similar::TextDiff;
 
+use super::text::size;
+
 /// Past this, a diff is coarser than it could be, but still right.
 pub const DIFF_TIME: Duration = Duration::from_millis(500);
 
@@ -31,6 +33,23 @@ impl FileChange {
     pub fn is_binary(&self) -> bool {
         let (before, after) = self.sides();
         super::files::is_binary(before) || super::files::is_binary(after)
+    }
+
+    /// What a diff of the lines cannot show.
+    pub fn notes(&self) -> Vec<String> {
+        let (before, after) = self.sides();
+        let mut notes = Vec::new();
+        match (&self.before, &self.after) {
+            (None, Some(_)) => notes.push("new".to_owned()),
+            (Some(_), None) => notes.push("deleted".to_owned()),
+            _ => {}
+        }
+        notes.extend(self.moved_from.iter().map(|path| format!("moved from {}", path.display())));
+        if self.is_binary() {
+            notes.push(format!("binary, {} to {}", size(before.len() as u64), size(after.len() as u64)));
+        }
+        notes.extend(self.remark.clone());
+        notes
     }
 
     /// The hunks of a unified diff; empty for a binary file.

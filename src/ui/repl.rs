@@ -24,7 +24,7 @@ impl Repl<'_> {
         let mut speaker = Speaker::listen(self.session, &self.terminal);
         self.act(async |session| greet(session, first).await).await;
         let mut reader = Reader::new(self.terminal.clone(), self.session.launch.home.data.join("history"));
-        while self.signals.quit.is_none() {
+        while !self.signals.is_quitting() {
             let mut line = self.read(&mut reader, "").await;
             drop(speaker.take());
             while matches!(line, Line::Record) {

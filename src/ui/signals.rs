@@ -8,9 +8,10 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::terminal::Terminal;
+use crate::support::user::{Level, User};
 
 /// How long an action gets to wind down when aish must quit. Whatever it leaves is safe to resume.
-const GRACE: Duration = Duration::from_secs(5);
+pub const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Signals {
     interrupt: Signal,
@@ -18,7 +19,7 @@ pub struct Signals {
     hangup: Signal,
     terminal: Arc<Terminal>,
     /// The exit status, once aish must quit.
-    pub quit: Option<u8>,
+    quit: Option<u8>,
 }
 
 impl Signals {
@@ -43,25 +44,43 @@ impl Signals {
             tokio::select! {
                 biased;
                 outcome = &mut action => return Some(outcome),
-                () = self.next() => cancel.cancel(),
+                () = self.until_any() => cancel.cancel(),
             }
         }
         tokio::time::timeout(GRACE, action).await.ok()
     }
 
+    pub fn is_quitting(&self) -> bool {
+        self.quit.is_some()
+    }
+
     /// Waits until aish must quit, passing over Ctrl-C.
     pub async fn must_quit(&mut self) {
         while self.quit.is_none() {
-            self.next().await;
+            self.until_any().await;
         }
     }
 
-    async fn next(&mut self) {
+    /// Waits for any signal, Ctrl-C included.
+    pub async fn until_any(&mut self) {
         self.quit = tokio::select! {
             _ = self.interrupt.recv() => None,
             _ = self.terminate.recv() => Some(143),
             _ = self.hangup.recv() => Some(129),
-            error = self.terminal.closed() => Some(u8::from(error != io::ErrorKind::BrokenPipe)),
+            _ = self.terminal.closed() => Some(0),
         };
+    }
+
+    /// The exit status of a run that would otherwise end with `status`.
+    pub fn exit_status(&self, status: u8) -> u8 {
+        match (self.quit, self.terminal.write_error()) {
+            (Some(signalled @ 1..), _) => signalled,
+            (_, Some(io::ErrorKind::BrokenPipe)) => 0,
+            (_, Some(error)) => {
+                self.terminal.notice(Level::Error, &format!("cannot write to stdout: {error}"));
+                1
+            }
+            (_, None) => status,
+        }
     }
 }

@@ -52,7 +52,7 @@ pub async fn run(args: Args, flags: &[Assignment]) -> io::Result<u8> {
         error.exit_status()
     });
     command.report.done();
-    Ok(signals.quit.unwrap_or(status))
+    Ok(signals.exit_status(status))
 }
 
 fn read_prompt(args: &Args) -> Result<Option<String>> {

@@ -61,7 +61,7 @@ pub async fn run(matches: &ArgMatches) -> io::Result<u8> {
     };
     session.close().await;
     front.emit(done(Some(&session)).await);
-    Ok(signals.quit.unwrap_or(status))
+    Ok(signals.exit_status(status))
 }
 
 async fn open(

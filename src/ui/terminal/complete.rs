@@ -9,7 +9,7 @@ use crate::support::{home, text};
 /// More than anyone reads, and fewer than the line editor can count.
 const MOST_CANDIDATES: usize = 10_000;
 
-/// Given the line before the word at the cursor, names what that word could be.
+/// Given the line up to the cursor, names the words that could replace its last one.
 pub type Words = Box<dyn Fn(&str) -> Vec<String> + Send>;
 
 pub struct Completions {
@@ -22,8 +22,8 @@ impl Completions {
     /// Where the word before the end of `line` starts, and what could replace it.
     pub(super) fn complete(&self, line: &str) -> (usize, Vec<Pair>) {
         let start = word_start(line);
-        let (before, word) = line.split_at(start);
-        let mut words = (self.words)(before);
+        let word = &line[start..];
+        let mut words = (self.words)(line);
         words.retain(|candidate| candidate.starts_with(word));
         words.sort();
         words.dedup();

@@ -20,7 +20,7 @@ const NOT_FOUND: i32 = 127;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is no terminal for an editor")]
+    #[error("there is no terminal for an editor; set EDITOR to one that needs none")]
     NoTerminal,
     #[error("cannot find `{0}`; set EDITOR or --editor to a program that is installed")]
     NotFound(String),
@@ -115,19 +115,23 @@ async fn edit_file(terminal: &Terminal, path: &Path, bytes: &[u8]) -> Result<(),
     files::write_private(path, bytes)?;
     let named = |variable| std::env::var(variable).ok().filter(|command| !command.trim().is_empty());
     let installed = || ["nano", "vim"].into_iter().find(|name| which::which(name).is_ok()).unwrap_or("vi");
-    let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| installed().to_owned());
+    let editor = named("VISUAL").or_else(|| named("EDITOR"));
+    let editor = editor.or_else(|| Tty::get().map(|_| installed().to_owned())).ok_or(Error::NoTerminal)?;
     let status = run(terminal, &editor, &[path]).await?;
     if status.success() { Ok(()) } else { Err(Error::Failed(editor, status)) }
 }
 
 /// `command` may carry arguments of its own, as `code --wait` does.
 async fn run(terminal: &Terminal, command: &str, paths: &[&Path]) -> Result<ExitStatus, Error> {
-    let tty = Tty::get().ok_or(Error::NoTerminal)?;
     let _lent = terminal.lend_terminal();
-    let stream = || tty.file().try_clone().map(Stdio::from).at("open", Path::new("/dev/tty"));
     let mut shell = tokio::process::Command::new("/bin/sh");
     shell.arg("-c").arg(format!("{command} \"$@\"")).arg("sh").args(paths).kill_on_drop(true);
-    let status = shell.stdin(stream()?).stdout(stream()?).stderr(stream()?).status().await;
-    let status = status.at("run", Path::new(command))?;
+    if let Some(tty) = Tty::get() {
+        let stream = || tty.file().try_clone().at("open", Path::new("/dev/tty"));
+        shell.stdin(stream()?).stdout(stream()?).stderr(stream()?);
+    } else {
+        shell.stdin(Stdio::null()).stdout(std::io::stderr());
+    }
+    let status = shell.status().await.at("run", Path::new(command))?;
     if status.code() == Some(NOT_FOUND) { Err(Error::NotFound(command.to_owned())) } else { Ok(status) }
 }

@@ -35,6 +35,7 @@ use tokio::sync::Notify;
 pub use self::complete::Completions;
 use self::keys::Keyboard;
 pub use self::reader::{Input, Reader};
+pub use self::render::{code::Highlighter, style};
 use self::tty::{Setting, Tty};
 use self::view::View;
 use crate::agent::event::{Event, Proposal};

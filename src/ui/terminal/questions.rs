@@ -113,9 +113,9 @@ impl Dialogue<'_> {
         let question = self.introduce(question);
         self.settle().await;
         let mut typed = Typed::default();
-        self.prompt(question, "(hidden)");
+        self.prompt(question);
         loop {
-            match self.key(question, "(hidden)").await {
+            match self.key(question).await {
                 Key::Interrupt => return None,
                 Key::Enter => return Some(typed.text.trim().to_owned()),
                 key => typed.push(key),
@@ -136,11 +136,11 @@ impl Dialogue<'_> {
         screen.lines(To::Tty, &layout::prose(screen.look(To::Tty), style, text));
     }
 
-    fn prompt(&self, question: &str, hint: &str) {
+    fn prompt(&self, question: &str) {
         let screen = &mut self.terminal.view().screen;
         let look = screen.look(To::Tty);
         // One style throughout, so that the prompt is one run of text to a screen reader or a script.
-        let lines = layout::prose(look, style::PLAIN, &format!("{question} {hint}"));
+        let lines = layout::prose(look, style::PLAIN, question);
         screen.lines(To::Tty, &look.paint(style::BOLD, &format!("{} ", lines.trim_end())));
     }
 
@@ -154,10 +154,11 @@ impl Dialogue<'_> {
 
     /// `None` is an interruption.
     async fn one_key(&self, question: &str, hint: &str, keys: &str) -> Option<char> {
+        let question = &format!("{question} {hint}");
         self.settle().await;
-        self.prompt(question, hint);
+        self.prompt(question);
         let answer = loop {
-            match self.key(question, hint).await {
+            match self.key(question).await {
                 Key::Char(key) if keys.contains(key.to_ascii_lowercase()) => {
                     break Some(key.to_ascii_lowercase());
                 }
@@ -171,7 +172,7 @@ impl Dialogue<'_> {
         answer
     }
 
-    async fn key(&self, question: &str, hint: &str) -> Key {
+    async fn key(&self, question: &str) -> Key {
         let tty = self.tty;
         loop {
             if let Some(key) = lock(&self.terminal.keyboard).next(tty) {
@@ -181,7 +182,7 @@ impl Dialogue<'_> {
                 return Key::Interrupt;
             }
             if tty.take_resumed() {
-                self.prompt(question, hint);
+                self.prompt(question);
             }
         }
     }

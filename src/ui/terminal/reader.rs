@@ -46,11 +46,13 @@ pub struct Reader {
     history: PathBuf,
     editor: Option<LineEditor>,
     line: Arc<Mutex<LineState>>,
+    /// How many prompts in a row ended in Ctrl-C.
+    interruptions: usize,
 }
 
 impl Reader {
     pub fn new(terminal: Arc<Terminal>, history: PathBuf) -> Self {
-        Self { terminal, history, editor: None, line: Arc::default() }
+        Self { terminal, history, editor: None, line: Arc::default(), interruptions: 0 }
     }
 
     /// Reads a message at `LABEL ❯ `, starting from `initial` and whatever was typed ahead of a question.
@@ -84,6 +86,10 @@ impl Reader {
             }
         };
         self.editor = Some(editor);
+        self.interruptions = if input == Input::Interrupted { self.interruptions + 1 } else { 0 };
+        if self.interruptions == 2 {
+            self.terminal.notice(Level::Info, "Ctrl-D or /exit leaves.");
+        }
         input
     }
 

@@ -16,7 +16,7 @@ pub const FRAME: Duration = Duration::from_millis(80);
 /// Shorter waits pass without a spinner, which would only flicker.
 const PATIENCE: Duration = Duration::from_millis(150);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-pub const ERASE_LINE: &str = "\r\x1b[K";
+const ERASE_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum To {

@@ -1,14 +1,12 @@
 //! Which event goes where on the screen, and what it closes before it starts.
 
-use std::time::Duration;
-
 use super::render::layout::{self, Flow};
 use super::render::markdown::Markdown;
 use super::render::output::Output;
 use super::render::style::{self, Span, Style};
 use super::render::{block, diff, table};
 use super::screen::{Screen, To};
-use crate::agent::event::{BlockKind, Event, Outcome, Proposal, Tokens};
+use crate::agent::event::{self, BlockKind, Event, Outcome, Proposal};
 use crate::support::text;
 use crate::support::user::Level;
 
@@ -88,12 +86,11 @@ impl View {
             Event::TurnEnd { seconds, usage, cost } => {
                 self.screen.set_activity(None);
                 self.screen.gap(To::Stderr);
-                self.screen.lines(To::Stderr, &layout::facts(aside, &turn_facts(seconds, usage, cost)));
+                let facts = usage.facts(seconds, cost).map(|fact| Span::new(style::DIM, fact));
+                self.screen.lines(To::Stderr, &layout::facts(aside, &facts));
             }
             Event::Unmerged { files, added, removed } => {
-                let changed = text::count(files, "file");
-                let changed = format!("{changed} changed (+{added} -{removed}), not in your folder yet");
-                let mut facts = vec![Span::new(style::WARNING, changed)];
+                let mut facts = vec![Span::new(style::WARNING, event::unmerged(files, added, removed))];
                 facts.extend(["MERGE", "/diff", "/undo"].map(|command| Span::new(style::DIM, command)));
                 self.screen.lines(To::Stderr, &layout::facts(aside, &facts));
             }
@@ -195,7 +192,7 @@ impl View {
             Some(Stream::Source) => (To::Stdout, String::new()),
             Some(Stream::Reply(mut reply)) => (To::Stdout, reply.finish(self.screen.look(To::Stdout))),
             Some(Stream::Reasoning(mut flow)) => (To::Stderr, flow.finish(self.screen.look(To::Stderr))),
-            Some(Stream::Output(mut output)) => (To::Stderr, output.flush(self.screen.look(To::Stderr))),
+            Some(Stream::Output(_)) => (To::Stderr, String::new()),
         };
         self.screen.write(to, &rest);
         self.screen.end_line(to);
@@ -300,27 +297,11 @@ impl View {
             let (to, held) = match &mut self.stream {
                 Some(Stream::Reply(reply)) => (To::Stdout, reply.flush(self.screen.look(To::Stdout))),
                 Some(Stream::Reasoning(flow)) => (To::Stderr, flow.flush(self.screen.look(To::Stderr))),
-                Some(Stream::Output(output)) => (To::Stderr, output.flush(self.screen.look(To::Stderr))),
-                Some(Stream::Source) | None => (To::Stderr, String::new()),
+                Some(Stream::Source | Stream::Output(_)) | None => (To::Stderr, String::new()),
             };
             self.screen.write(to, &held);
             self.screen.draw_spinner();
         }
         self.is_busy()
     }
-}
-
-/// `4.1 s`, `3,204 in (2,816 cached)`, `212 out`, `$0.005`
-fn turn_facts(seconds: f64, usage: Tokens, cost: Option<f64>) -> [Span; 4] {
-    let cached = match usage.cached {
-        0 => String::new(),
-        cached => format!(" ({} cached)", text::thousands(cached)),
-    };
-    let facts = [
-        text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default()),
-        format!("{} in{cached}", text::thousands(usage.input)),
-        format!("{} out", text::thousands(usage.output)),
-        text::cost(cost),
-    ];
-    facts.map(|fact| Span::new(style::DIM, fact))
 }

@@ -67,7 +67,7 @@ pub async fn run(args: Args, flags: Vec<Assignment>) -> io::Result<u8> {
             terminal.notice(Level::Error, &refusal.text);
             refusal.exit_status
         }
-        None => signals.quit.unwrap_or(130),
+        None => signals.exit_status(130),
     })
 }
 
@@ -75,8 +75,7 @@ async fn start(args: Args, flags: Vec<Assignment>, terminal: &Arc<Terminal>) -> 
     if !args.folder.is_dir() {
         return Err(Error::Usage(format!("{} is not a folder", args.folder.display())).into());
     }
-    let launch =
-        Launch { folder: resolve(&args.folder), ..Launch::here(flags, args.trust, terminal.clone())? };
+    let launch = Launch::at(resolve(&args.folder), flags, args.trust, terminal.clone())?;
     if let Some(file) = &args.export {
         return export_to(file, args.thread.as_deref(), &launch);
     }

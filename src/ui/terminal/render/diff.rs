@@ -15,22 +15,7 @@ const CONTEXT_LINES: usize = 2;
 
 /// `edit src/cart.rs`, with whatever the lines below cannot show.
 pub fn title(look: Look, verb: Option<&str>, change: &FileChange) -> String {
-    let (before, after) = change.sides();
-    let mut notes = Vec::new();
-    match (&change.before, &change.after) {
-        (None, Some(_)) => notes.push("new".to_owned()),
-        (Some(_), None) => notes.push("deleted".to_owned()),
-        _ => {}
-    }
-    notes.extend(change.moved_from.iter().map(|path| format!("moved from {}", path.display())));
-    if change.is_binary() {
-        notes.push(format!(
-            "binary, {} to {}",
-            text::size(before.len() as u64),
-            text::size(after.len() as u64)
-        ));
-    }
-    notes.extend(change.remark.clone());
+    let notes = change.notes();
     let mut spans = Vec::from_iter(verb.map(|verb| Span::new(style::ACCENT, format!("{verb} "))));
     spans.push(Span::new(style::BOLD, change.path.to_string_lossy()));
     if !notes.is_empty() {

@@ -1,7 +1,7 @@
 //! Text for a terminal, from text that nobody vouches for. Nothing here does any I/O.
 
 pub mod block;
-mod code;
+pub mod code;
 pub mod diff;
 mod inline;
 pub mod layout;
@@ -11,7 +11,7 @@ pub mod style;
 pub mod table;
 
 /// What the place being written to can show.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Look {
     pub width: usize,
     pub styled: bool,

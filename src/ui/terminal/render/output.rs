@@ -1,75 +1,19 @@
 //! A running block's output, made harmless: colours pass, and no other escape sequence does.
 
-use std::time::Instant;
-
-use super::{Look, style};
+use super::Look;
 use crate::support::text;
 
-/// A flood is thinned out after this many bytes, so that the terminal does not slow the command.
-const BURST: f64 = 256e3;
-const BYTES_PER_SECOND: f64 = 16e3;
-/// How much of what was skipped is shown once the flood lets up.
-const TAIL: usize = 2000;
 const LONGEST_COLOURS: usize = 200;
 const CONCEAL: u16 = 8;
 
+#[derive(Default)]
 pub struct Output {
     parser: vte::Parser,
     line: Line,
-    allowance: f64,
-    topped_up: Instant,
-    skipped: usize,
-    tail: String,
-}
-
-impl Default for Output {
-    fn default() -> Self {
-        Self {
-            parser: vte::Parser::new(),
-            line: Line {
-                look: Look::PLAIN,
-                out: String::new(),
-                colours: String::new(),
-                painted: false,
-                started: false,
-                returned: false,
-            },
-            allowance: BURST,
-            topped_up: Instant::now(),
-            skipped: 0,
-            tail: String::new(),
-        }
-    }
 }
 
 impl Output {
     pub fn push(&mut self, look: Look, text: &str) -> String {
-        let earned = std::mem::replace(&mut self.topped_up, Instant::now()).elapsed().as_secs_f64();
-        self.allowance = BURST.min(self.allowance + earned * BYTES_PER_SECOND);
-        if self.skipped == 0 && self.allowance > 0.0 {
-            self.allowance -= text.len() as f64;
-            return self.render(look, text);
-        }
-        self.skipped += text.len();
-        self.tail.push_str(&text[text.ceil_char_boundary(text.len().saturating_sub(TAIL))..]);
-        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(TAIL)));
-        if self.allowance >= BYTES_PER_SECOND { self.flush(look) } else { String::new() }
-    }
-
-    /// Shows the end of what was skipped.
-    pub fn flush(&mut self, look: Look) -> String {
-        let tail = std::mem::take(&mut self.tail);
-        let skipped = std::mem::take(&mut self.skipped);
-        if skipped == tail.len() {
-            return self.render(look, &tail);
-        }
-        let tail = tail.split_once('\n').map_or(&*tail, |(_, lines)| lines);
-        let note = format!("  … {} not shown", text::size((skipped - tail.len()) as u64));
-        let end = if self.line.started { self.render(look, "\n") } else { String::new() };
-        end + &look.paint(style::DIM, &note) + "\n" + &self.render(look, tail)
-    }
-
-    fn render(&mut self, look: Look, text: &str) -> String {
         self.line.look = look;
         for piece in text.split_inclusive('\n') {
             let line = piece.strip_suffix('\n');
@@ -85,6 +29,7 @@ impl Output {
     }
 }
 
+#[derive(Default)]
 struct Line {
     look: Look,
     out: String,
@@ -171,16 +116,5 @@ mod tests {
     fn a_progress_bar_replaces_its_own_line_only() {
         assert_eq!(Output::default().push(TERMINAL, "\r1%\r2%\n"), "  1%\r\x1b[K  2%\n");
         assert_eq!(Output::default().push(Look::PLAIN, "\x1b[1m1%\r2%\n"), "  1%\n  2%\n");
-    }
-
-    #[test]
-    fn a_flood_keeps_its_start_and_its_end() {
-        let mut output = Output::default();
-        let chunk = "some line\n".repeat(5000);
-        let mut shown: String = (0..400).map(|_| output.push(Look::PLAIN, &chunk)).collect();
-        shown += &(output.push(Look::PLAIN, "last\n") + &output.flush(Look::PLAIN));
-        assert!(
-            shown.len() < 5_000_000 && shown.contains("MB not shown\n") && shown.ends_with("line\n  last\n")
-        );
     }
 }

@@ -1,0 +1,113 @@
+use super::{CTRL_C, gated, paste, shell, type_ahead};
+use crate::harness::{Reply, World, fenced, has, lacks, sh};
+
+#[test]
+fn keys_typed_or_pasted_early_never_answer_and_return_at_the_prompt() {
+    for early in ["yes, andx\x7f y\r".to_owned(), paste("yes, and y")] {
+        let world = World::new();
+        let (reply, rest) = gated("Wait ", "\n```sh\ntouch ran\n```");
+        world.model.script([reply, "Fine.".into(), "Heard.".into()]);
+        let mut terminal = world.aish(&[]).terminal();
+        type_ahead(terminal.enter("go").expect("Wait"), &early);
+        drop(rest);
+        terminal.answer("n").expect("Why not?").keys("\r").expect("Fine.");
+        has(&world.model.last().last_message(), "declined");
+        terminal.expect("❯ yes, and y").keys("!\r").expect("Heard.");
+        has(&world.model.last().last_message(), "yes, and y!");
+    }
+}
+
+#[test]
+fn early_keys_do_not_answer_a_one_turn_run_either() {
+    let world = World::new();
+    let (reply, rest) = gated("Wait ", "\n```sh\ntouch ran\n```");
+    world.model.script([reply]);
+    let mut terminal = world.aish(&["go"]).terminal();
+    terminal.expect("Wait").keys("y\ry").expect("y\ny");
+    drop(rest);
+    assert_eq!(terminal.answer(CTRL_C).expect("not run").wait(), 130);
+}
+
+#[test]
+fn only_the_offered_keys_answer() {
+    let world = World::new();
+    world.model.script([sh("echo hello"), "Done.".into()]);
+    let mut terminal = world.aish(&[]).terminal();
+    // Enter, an arrow (which ends in `A`), another letter, and a paste.
+    terminal.enter("go").answer(&format!("\r\x1b[Ax{}?", paste("yay")));
+    terminal.expect("edit it first").answer("Y").expect("hello").expect("❯ yay");
+}
+
+#[test]
+fn no_passes_on_the_reason() {
+    let world = World::new();
+    world.model.script([sh("make"), sh("make all"), "Done.".into()]);
+    let mut terminal = world.aish(&["go"]).terminal();
+    terminal.answer("n").expect("Why not?").line("use cargo").answer("nnot that\r").expect("Done.");
+    has(&world.model.requests()[1].last_message(), "use cargo");
+    has(&world.model.requests()[2].last_message(), "not that");
+}
+
+#[test]
+fn all_lasts_for_one_turn() {
+    let world = World::new();
+    world.model.script([sh("true"), fenced("write a", "a"), "Done.".into(), sh("true")]);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.enter("go").answer("a").expect("Done.").enter("again").expect("Run?");
+    lacks(&terminal.screen(), "Apply?");
+}
+
+#[test]
+fn a_question_shows_all_of_what_will_run_with_control_characters_visible() {
+    let world = World::new();
+    let hidden = "echo safe \x1b[2K\x08\u{202e}; touch a\rb";
+    let script = format!("{hidden}\n{}touch far\n{}", " ".repeat(300), "true\n".repeat(150) + "touch last");
+    world.model.script([format!("```sh\n{script}\n```\n```sh\necho second\n```")]);
+    let mut terminal = world.aish(&["go"]).terminal();
+    // The first block comes again, since the second was streamed after it.
+    terminal.expect("echo second").expect("sh │ echo safe ^[[2K^H<U+202E>; touch a^Mb\n");
+    terminal.expect("touch far").expect("│ touch last\nRun? [y/n/e/a/?]");
+}
+
+#[test]
+fn questions_use_the_terminal_when_every_stream_is_redirected() {
+    for flags in ["", "--json"] {
+        let world = World::new();
+        world.model.script([sh("echo $((6 * 7))"), "Done.".into()]);
+        let mut terminal =
+            shell(&world, &format!("echo data | aish {flags} go > ../out 2> ../err")).terminal();
+        assert_eq!(terminal.expect("sh │ echo $((6 * 7))\n").answer("y").wait(), 0);
+        has(&world.read("../out"), "Done.");
+        has(&world.model.last().last_message(), "42");
+        lacks(&(world.read("../out") + &world.read("../err")), "[y/n");
+    }
+}
+
+#[test]
+fn ctrl_c_stops_a_reply_a_question_a_block_or_a_line_but_not_aish() {
+    let world = World::new();
+    world.model.script([
+        Reply::hanging("Thinking "),
+        sh("touch a"),
+        sh("echo started; sleep 1000"),
+        "Here.".into(),
+    ]);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.enter("one").expect("Thinking").keys(CTRL_C).expect("Interrupted");
+    terminal.enter("two").answer(CTRL_C).expect("Interrupted");
+    terminal.enter("three").answer("y").expect("  started").keys(CTRL_C).expect("Interrupted");
+    terminal.expect("❯ ").keys("never sent").expect("sent").keys(CTRL_C);
+    terminal.expect("❯ ").keys(CTRL_C).expect("Ctrl-D or /exit leaves");
+    terminal.enter("four").expect("Here.");
+    lacks(&world.model.last().raw, "never sent");
+}
+
+#[test]
+fn a_picker_takes_a_number() {
+    let world = World::new();
+    world.block(&[], "touch a");
+    world.block(&[], "touch b");
+    let mut terminal = world.aish(&["MERGE"]).terminal();
+    assert_eq!(terminal.expect("  2  ").expect("Which? [1-2]").keys("92").expect("Merged").wait(), 0);
+    assert!(world.exists("a") != world.exists("b"));
+}
