@@ -53,6 +53,7 @@ pub fn command() -> Command {
         .args(OPTIONS.iter().map(flag))
         .subcommand(<crate::ui::batch::Args as clap::Args>::augment_args(Command::new("gen")))
         .subcommand(<crate::ui::web::Args as clap::Args>::augment_args(Command::new("serve")))
+        .subcommand(Command::new("acp").about("Serve an editor over the Agent Client Protocol"))
         .subcommand(Command::new("completions").about("Print the completion script for a shell").arg(shell))
         .subcommand(Command::new("manpage").about("Print the manual page"))
 }
