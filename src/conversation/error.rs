@@ -12,7 +12,7 @@ pub enum Error {
     File(#[from] FileError),
     #[error(transparent)]
     FrontMatter(#[from] BadFrontMatter),
-    #[error("{} is damaged: {problem}", path.display())]
+    #[error("cannot read {}: {problem}", path.display())]
     Damaged { path: PathBuf, problem: String },
     #[error("{} was written by a newer aish (format {format}); upgrade aish to open it", path.display())]
     Newer { path: PathBuf, format: u32 },

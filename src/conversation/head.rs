@@ -24,6 +24,11 @@ impl<'a> Document<'a> {
         Self { yaml: Some(yaml), body: self.body }
     }
 
+    /// Whether it looks like front matter with the line endings of classic Mac OS.
+    pub fn has_only_returns(&self) -> bool {
+        self.yaml.is_none() && self.body.starts_with("---\r") && !self.body.starts_with("---\r\n")
+    }
+
     pub fn head<T: DeserializeOwned + Default>(&self, path: &Path) -> Result<T, BadFrontMatter> {
         self.yaml.and_then(read_own).map_or_else(|| front_matter::parse(self.yaml, path), Ok)
     }

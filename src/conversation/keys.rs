@@ -138,6 +138,10 @@ const NAMES: [&str; 12] = [
 
 impl Head {
     pub fn read(document: &Document, path: &Path) -> Result<Self> {
+        if document.has_only_returns() {
+            let problem = "its lines end in CR alone, which hides its front matter; save it with LF or CRLF";
+            return Err(Error::Damaged { path: path.to_owned(), problem: problem.to_owned() });
+        }
         let Some(yaml) = document.yaml else { return Ok(Self::default()) };
         let respelled = respell(yaml);
         let document = document.with_yaml(respelled.as_deref().unwrap_or(yaml));

@@ -248,6 +248,7 @@ fn a_bad_file_is_named_before_any_request() {
         ("z/9.md", &b"---\nskip: false\ntemperature: warm\n---\nx"[..], "z/9.md, line 3"),
         ("z/9.md", b"---\nview: [1\nskip: true\n---\nx", "z/9.md, line"),
         ("z/9.md", b"---\ncontext: all\n---\nx", "conversation, folder or none"),
+        ("z/9.md", b"---\rskip: true\r---\rx", "LF or CRLF"),
         ("z/9.md", b"caf\xe9", "z/9.md: it is not UTF-8"),
         ("z/9.md", b"---\nmodel: nobody:x\n---\nx", "z/9.md: there is no provider"),
         ("z/9.md", b"---\nview: {a: '{{a}}'}\n---\n{{a}}", "refer to itself"),
