@@ -5,21 +5,23 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::error::{Error, Result};
-use crate::conversation::{self, Part, Prompt, Source, Tree};
+use crate::conversation::{self, Part, Prompt, Record, Source, Tree};
 
 /// Without their front matter, which saving keeps.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Texts {
     /// With its variables as they are written.
     pub prompt: String,
     /// Empty when it is missing.
     pub reply: String,
+    pub record: Record,
 }
 
 /// `path` is relative to `root`. Only a prompt of that tree can be read.
 pub fn texts(root: &Path, path: &Path) -> Result<Texts> {
     let exchange = find(root, path)?.exchange;
-    Ok(Texts { prompt: exchange.written(Part::Prompt)?, reply: exchange.written(Part::Reply)? })
+    let record = exchange.reply.as_ref().map(|reply| reply.record.clone()).unwrap_or_default();
+    Ok(Texts { prompt: exchange.written(Part::Prompt)?, reply: exchange.written(Part::Reply)?, record })
 }
 
 /// Saves `text`, unless the file no longer holds `seen`: then `text` is kept in `.replaced`, with an error.

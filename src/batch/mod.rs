@@ -8,7 +8,7 @@
 //! let Estimate { requests, input_tokens, cost, .. } = batch.estimate(Mode::Update);
 //! batch.run(Mode::Update, 5, &|event| show(event)).await?;               // drop the future to stop
 //!
-//! let Texts { prompt, reply } = batch::texts(&root, &file)?;             // for an editor
+//! let Texts { prompt, reply, .. } = batch::texts(&root, &file)?;         // for an editor
 //! batch::save(&root, &file, Part::Reply, &edited, &reply)?;              // refused if `reply` is out of date
 //! ```
 

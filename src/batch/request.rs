@@ -5,8 +5,9 @@ use std::path::Path;
 use super::error::{Error, Result};
 use super::plan::{Action, Mode};
 use super::read::{Batch, Group, Job};
+use crate::context::attach;
 use crate::conversation::{Chain, Context, Keys, Reply};
-use crate::model::{Delta, Media, Message, Model};
+use crate::model::{Delta, Message, Model};
 use crate::prompt;
 use crate::support::user::Level;
 
@@ -181,9 +182,8 @@ impl Batch {
         let saved = &job.exchange().message;
         let mut message =
             Message::user(self.services.masker.mask(&with_passages(saved.for_model(), passages)));
-        for attachment in &saved.media {
-            let data = attachment.read(&group.path)?.into();
-            message.media.push(Media { name: attachment.name.clone(), mime: attachment.mime.clone(), data });
+        for attachment in saved.media.iter().rev() {
+            attach::add_to(&mut message, attachment, attachment.read(&group.path)?, &self.services.masker);
         }
         Ok(message)
     }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::error::{Error, Result};
 use super::head::{self, Document};
 use super::keys::Head;
-use super::{Chain, Exchange, Message, Record, Reply};
+use super::{Chain, Exchange, Message, REPLY_SUFFIX, Record, Reply};
 use crate::support::files::{self, At, FileError};
 use crate::support::home::resolve;
 
@@ -65,6 +65,18 @@ pub fn read_reply(path: &Path) -> Result<Option<Reply>> {
     }
     let document = Document::split(&text);
     Ok(reply_in(&document, document.head(path)?))
+}
+
+/// Whether generating would change this file: it holds a reply as the model gave it, or will.
+pub fn is_generated(path: &Path) -> bool {
+    let untouched = |reply: Option<Reply>| reply.is_none_or(|reply| !reply.is_edited());
+    if path.as_os_str().as_encoded_bytes().ends_with(REPLY_SUFFIX.as_bytes()) {
+        return read_reply(path).is_ok_and(untouched);
+    }
+    PromptFile::read(path)
+        .ok()
+        .flatten()
+        .is_some_and(|file| file.head.prompt.is_some() && untouched(file.inner_reply))
 }
 
 /// A blank reply is a missing one, unless that is what the model said.
@@ -197,7 +209,9 @@ pub fn keep_replaced(path: &Path) -> Result<()> {
 
 fn replaced_path(path: &Path) -> Result<PathBuf> {
     let folder = path.with_file_name(REPLACED);
-    if !folder.is_dir() {
+    if folder.is_symlink() {
+        return Err(Error::Damaged { path: folder, problem: "it is a link; remove it".to_owned() });
+    } else if !folder.is_dir() {
         files::private_dir(&folder)?;
         files::write_private(&folder.join(".gitignore"), b"*\n")?;
     }

@@ -224,7 +224,8 @@ fn read_prompt(
         (path.to_owned(), Ok(inner_reply))
     } else {
         let file = source.reply_path(path);
-        let reply = gate.check_link(&file).and_then(|()| prompt_file::read_reply(&file));
+        gate.check_link(&file)?;
+        let reply = prompt_file::read_reply(&file);
         (file, reply)
     };
     let (reply, error) = reply.map_or_else(|error| (None, Some(error)), |reply| (reply, None));

@@ -86,7 +86,7 @@ fn link(item: &Item) -> Html {
 }
 
 pub async fn view(State(site): Shared, Query(Named { path }): Query<Named>) -> Answer {
-    let Texts { prompt, reply } = batch::texts(&site.launch.folder, site.inside(&path)?)?;
+    let Texts { prompt, reply, .. } = batch::texts(&site.launch.folder, site.inside(&path)?)?;
     let path = path.display();
     // HTML changes some characters and drops a first newline, so the exact text also goes along as JSON.
     let editor = |side: &str, attribute: &str, text: &str| {

@@ -139,6 +139,14 @@ fn clean_takes_replies_away_recoverably() {
 }
 
 #[test]
+fn old_replies_never_go_through_a_link() {
+    let world = story();
+    world.sh("mkdir ../elsewhere; ln -s ../elsewhere .replaced");
+    call(&world, &["--clean"]).exits(1).says("it is a link");
+    assert_eq!(world.sh("ls ../elsewhere; ls *.ailly.md | wc -l").trim(), "3");
+}
+
+#[test]
 fn a_reply_saved_during_the_request_is_not_overwritten() {
     let world = folder(&[("1.md", "one")]);
     let path = world.project.join("1.md.ailly.md");
