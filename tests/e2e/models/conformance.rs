@@ -36,6 +36,7 @@ suite!(
     refusals_are_not_retried_and_the_message_is_kept,
     overflow_is_told_apart,
     images_reach_the_model,
+    a_pdf_is_sent_or_refused_by_name,
 );
 
 fn a_stream_split_at_every_byte_gives_text_reasoning_and_usage(wire: Wire) {
@@ -196,4 +197,20 @@ fn images_reach_the_model(wire: Wire) {
         body.pointer(place).and_then(|image| image.as_str()).unwrap_or_else(|| panic!("{body}")),
         "iVBORw0KGgo",
     );
+}
+
+fn a_pdf_is_sent_or_refused_by_name(wire: Wire) {
+    let service = Service::new(wire);
+    service.world.write("paper.pdf", "%PDF-1.4\n%%EOF\n");
+    service.script([service.says("A paper.")]);
+    let output = service.world.aish(&["describe @paper.pdf"]).run();
+    let place = match wire {
+        Wire::Chat => "/messages/1/content/1/file/file_data",
+        Wire::Responses => "/input/0/content/1/file_data",
+        Wire::Anthropic => "/messages/0/content/0/source/data",
+        Wire::Ollama => return drop(output.exits(1).says("not PDFs, such as paper.pdf")),
+        Wire::Bedrock => "/messages/0/content/0/document/source/bytes",
+    };
+    output.success();
+    has(service.requests()[0].body.pointer(place).unwrap().as_str().unwrap(), "JVBERi0xLjQK");
 }

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use aish::model::{Config, Fault, Finish, Flow, Message, Models, Request};
+use aish::model::{Fault, Finish, Flow, Message, Models, Request};
 use aish::support::home::Home;
 use aish::support::user::Nobody;
 use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::runtime::{Builder, Runtime};
 
 use super::{choosing, configure, done, local, streamed};
 use crate::harness::{Call, World, eventually, has, test_tools};
@@ -58,12 +59,25 @@ impl Drop for Server {
     }
 }
 
+fn llama_server(world: &World, weights: &Path, options: &str) -> (Server, String) {
+    let address = free_address();
+    let options = format!("{options} -np 1 -t 1 --host {}", address.replace(':', " --port "));
+    let args: Vec<&str> = options.split(' ').chain(["-m", weights.to_str().unwrap()]).collect();
+    let call = world.program(test_tools().join("llama/bin/llama-server"), &args);
+    (Server::start(call, world, &address, "/health"), format!("http://{address}/v1"))
+}
+
+/// The library, with a provider called `real`.
+fn library(world: &World, api: &str, url: &str) -> (Models, Runtime) {
+    let config = format!("[providers.real]\napi = '{api}'\nurl = '{url}'\nwindow = 2048");
+    let models = Models::new(&Home::under(&world.data), toml::from_str(&config).unwrap());
+    (models, Builder::new_current_thread().enable_all().build().unwrap())
+}
+
 /// A finished reply, one cut by the limit, a second turn and an overflow, with prompts short enough to be quick.
 fn converse(world: &World, api: &str, url: &str) {
-    let config: Config =
-        toml::from_str(&format!("[providers.real]\napi = '{api}'\nurl = '{url}'\nwindow = 2048")).unwrap();
-    let model = Models::new(&Home::under(&world.data), config).resolve("real:smol").unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (models, runtime) = library(world, api, url);
+    let model = models.resolve("real:smol").unwrap();
     let ask = |messages: &[Message], most| {
         let (temperature, max_output_tokens) = (Some(0.0), Some(most));
         let request =
@@ -102,29 +116,8 @@ fn answers(call: impl Fn(&[&str]) -> Call) {
 #[ignore = "needs llama-server and a model"]
 fn llama_server_speaks_three_formats_and_is_found() {
     let Some((weights, _turn)) = weights() else { return };
-    let (world, address) = (choosing::newcomer(), free_address());
-    let port = address.rsplit(':').next().unwrap();
-    let args = [
-        "-m",
-        weights.to_str().unwrap(),
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "-c",
-        "2048",
-        "-np",
-        "1",
-        "-t",
-        "1",
-    ];
-    let _server = Server::start(
-        world.program(test_tools().join("llama/bin/llama-server"), &args),
-        &world,
-        &address,
-        "/health",
-    );
-    let url = format!("http://{address}/v1");
+    let world = choosing::newcomer();
+    let (_server, url) = llama_server(&world, &weights, "-c 2048");
 
     for api in ["chat", "responses", "anthropic"] {
         converse(&world, api, &url);
@@ -134,6 +127,19 @@ fn llama_server_speaks_three_formats_and_is_found() {
         configure(&world, &format!("[providers.real]\napi = '{api}'\nurl = '{url}'"));
         answers(|args| world.aish(args).env("AISH_MODEL", "real:smol"));
     }
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn llama_server_gives_one_embedding_for_each_text_in_order() {
+    let Some((weights, _turn)) = weights() else { return };
+    let world = World::plain();
+    let (_server, url) = llama_server(&world, &weights, "-c 512 --embeddings --pooling mean");
+    let (models, runtime) = library(&world, "chat", &url);
+    let texts = ["a cat", "tax law", "a cat"].map(str::to_owned);
+    let vectors = runtime.block_on(models.endpoint("real:smol").unwrap().embed(&texts)).unwrap();
+    let likeness = |other: usize| vectors[0].iter().zip(&vectors[other]).map(|(a, b)| a * b).sum::<f32>();
+    assert!(likeness(2) > 0.999 && likeness(1) < 0.99, "{} {}", likeness(2), likeness(1));
 }
 
 #[test]
