@@ -27,6 +27,11 @@ pub fn command() -> Command {
         .value_name("SHELL")
         .required(true)
         .value_parser(value_parser!(clap_complete::Shell));
+    let trust = switch("trust", "accept the project's settings for this run");
+    let acp = Command::new("acp")
+        .about("Serve an editor over the Agent Client Protocol")
+        .arg(&trust)
+        .args(OPTIONS.iter().map(flag));
     Command::new("aish")
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .version(env!("CARGO_PKG_VERSION"))
@@ -48,12 +53,12 @@ pub fn command() -> Command {
         .arg(switch("reset", "start a new conversation").conflicts_with_all(["resume", "thread"]))
         .arg(switch("status", "show where things stand").short('s').conflicts_with(MESSAGE))
         .arg(switch("merge", "merge when the turn ends well"))
-        .arg(switch("trust", "accept the project's settings for this run"))
+        .arg(trust)
         .arg(switch("json", "print events, one JSON object a line").conflicts_with("interactive"))
         .args(OPTIONS.iter().map(flag))
         .subcommand(<crate::ui::batch::Args as clap::Args>::augment_args(Command::new("gen")))
         .subcommand(<crate::ui::web::Args as clap::Args>::augment_args(Command::new("serve")))
-        .subcommand(Command::new("acp").about("Serve an editor over the Agent Client Protocol"))
+        .subcommand(acp)
         .subcommand(Command::new("completions").about("Print the completion script for a shell").arg(shell))
         .subcommand(Command::new("manpage").about("Print the manual page"))
 }

@@ -40,7 +40,10 @@ async fn dispatch(matches: &ArgMatches) -> io::Result<u8> {
             let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
             super::web::run(args, arguments::flags(matches)).await
         }
-        Some(("acp", _)) => super::acp::run(arguments::flags(matches), matches.get_flag("trust")).await,
+        Some(("acp", options)) => {
+            let flags = [matches, options].into_iter().flat_map(arguments::flags).collect();
+            super::acp::run(flags, matches.get_flag("trust") || options.get_flag("trust")).await
+        }
         Some(("completions", options)) => {
             let mut script = Vec::new();
             if let Some(shell) = options.get_one::<Shell>("shell") {

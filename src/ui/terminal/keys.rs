@@ -68,6 +68,14 @@ impl Keyboard {
         self.aside.text.len() != before
     }
 
+    /// What was set aside, and any keys that came in one burst with an answer.
+    pub fn take_aside(&mut self) -> Typed {
+        while let Some(key) = self.decode() {
+            self.aside.push(key);
+        }
+        std::mem::take(&mut self.aside)
+    }
+
     fn decode(&mut self) -> Option<Key> {
         let (key, length) = match self.unread.as_slice() {
             [] => return None,

@@ -125,6 +125,7 @@ impl Dialogue<'_> {
 
     /// Shows all but the last line, and returns that.
     fn introduce<'q>(&self, question: &'q str) -> &'q str {
+        self.terminal.view().screen.gap(To::Tty);
         let question = question.trim_end();
         let Some((before, last)) = question.rsplit_once('\n') else { return question };
         self.say(style::PLAIN, before);

@@ -57,7 +57,7 @@ impl Reader {
 
     /// Reads a message at `LABEL ❯ `, starting from `initial` and whatever was typed ahead of a question.
     pub async fn read(&mut self, label: &str, initial: &str, completions: Completions) -> Input {
-        let aside = std::mem::take(&mut lock(&self.terminal.keyboard).aside);
+        let aside = lock(&self.terminal.keyboard).take_aside();
         let mut text = format!("{initial}{}", aside.text.trim_end_matches('\n'));
         *lock(&self.line) = LineState { pasted: aside.pasted && initial.is_empty(), ..LineState::default() };
         let Some(mut editor) = self.editor.take().or_else(|| self.open()) else { return Input::End };
@@ -165,7 +165,10 @@ async fn read_line(
     let _ordinary = Tty::get().filter(|_| unsupported).map(|tty| tty.set(Setting::Ordinary));
     let (sender, receiver) = tokio::sync::oneshot::channel();
     let read = move || {
-        let line = editor.readline_with_initial(&prompt, (&initial, ""));
+        let line = match unsupported {
+            true => editor.readline(&(prompt.0 + &initial)).map(|rest| initial + &rest),
+            false => editor.readline_with_initial(&prompt, (&initial, "")),
+        };
         _ = sender.send((editor, line));
     };
     std::thread::Builder::new().name("prompt".to_owned()).spawn(read).ok()?;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crossterm::Command;
 use crossterm::cursor::MoveTo;
 use crossterm::terminal::{Clear, ClearType};
+use rustix::termios::{Winsize, tcgetwinsize};
 
 use super::render::{Look, layout, style};
 use super::tty::{self, Tty};
@@ -35,14 +36,20 @@ enum Place {
     MidLine,
 }
 
+/// How much the terminal has shown so far, to tell whether something is still the last thing on it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark {
+    writes: usize,
+    lines: usize,
+}
+
 pub struct Screen {
     is_terminal: [bool; 3],
     places: [Place; 3],
     dumb: bool,
     colour: bool,
     failure: Option<io::ErrorKind>,
-    /// Counts the writes that the terminal showed, to tell whether something is still the last thing on it.
-    marks: u64,
+    mark: Mark,
     written_at: Instant,
     activity: Option<(String, Instant)>,
     progress: Option<(Progress, Instant)>,
@@ -58,7 +65,7 @@ impl Screen {
             dumb,
             colour: !dumb && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             failure: None,
-            marks: 0,
+            mark: Mark::default(),
             written_at: Instant::now(),
             activity: None,
             progress: None,
@@ -74,12 +81,7 @@ impl Screen {
         if !self.is_terminal(to) {
             return Look::PLAIN;
         }
-        let size = match to {
-            To::Stdout => rustix::termios::tcgetwinsize(io::stdout()).ok(),
-            To::Stderr => rustix::termios::tcgetwinsize(io::stderr()).ok(),
-            To::Tty => Tty::get().and_then(|tty| rustix::termios::tcgetwinsize(tty.file()).ok()),
-        };
-        let width = size.map(|size| usize::from(size.ws_col)).filter(|width| *width > 0).unwrap_or(80);
+        let width = size(to).map_or(80, |size| size.ws_col.into());
         Look { width, styled: self.colour, redraws: !self.dumb }
     }
 
@@ -87,8 +89,13 @@ impl Screen {
         self.failure
     }
 
-    pub fn mark(&self) -> u64 {
-        self.marks
+    pub fn mark(&self) -> Mark {
+        self.mark
+    }
+
+    /// Whether `mark` will be out of sight at the next question.
+    pub fn has_scrolled_past(&self, mark: Mark) -> bool {
+        size(To::Tty).is_some_and(|size| self.mark.lines - mark.lines >= usize::from(size.ws_row))
     }
 
     /// Streams that lead to the terminal share its cursor.
@@ -110,7 +117,10 @@ impl Screen {
             Some(rest) if rest.ends_with('\n') => Place::AfterGap,
             Some(_) => Place::LineStart,
         };
-        self.marks += u64::from(self.is_terminal(to));
+        if self.is_terminal(to) {
+            self.mark.writes += 1;
+            self.mark.lines += text.matches('\n').count();
+        }
         self.written_at = Instant::now();
     }
 
@@ -139,7 +149,7 @@ impl Screen {
     /// Notes that the line editor has written a line.
     pub fn after_input(&mut self) {
         *self.place(To::Tty) = Place::LineStart;
-        self.marks += 1;
+        self.mark.writes += 1;
     }
 
     /// Moves to the start of a fresh line after another program, which may have stopped anywhere.
@@ -228,6 +238,15 @@ impl Screen {
             self.send(To::Stderr, ERASE_LINE);
         }
     }
+}
+
+fn size(to: To) -> Option<Winsize> {
+    let size = match to {
+        To::Stdout => tcgetwinsize(io::stdout()),
+        To::Stderr => tcgetwinsize(io::stderr()),
+        To::Tty => tcgetwinsize(Tty::get()?.file()),
+    };
+    size.ok().filter(|size| size.ws_col > 0 && size.ws_row > 0)
 }
 
 impl Drop for Screen {

@@ -5,7 +5,7 @@ use super::render::markdown::Markdown;
 use super::render::output::Output;
 use super::render::style::{self, Span, Style};
 use super::render::{block, diff, table};
-use super::screen::{Screen, To};
+use super::screen::{Mark, Screen, To};
 use crate::agent::event::{self, BlockKind, Event, Outcome, Proposal};
 use crate::support::text;
 use crate::support::user::Level;
@@ -22,23 +22,29 @@ enum Stream {
     Output(Box<Output>),
 }
 
-/// The block that the model is writing, or wrote last.
+/// The block that the model is writing.
 struct Draft {
     header: String,
     lines: usize,
-    /// Scripts stream to the screen. Other blocks only count their lines.
+    /// Without one, the block only counts its lines.
     script: Option<block::Script>,
+}
+
+/// A block, or its start, as it stands on the screen.
+struct Shown {
+    header: String,
     body: String,
-    /// The screen's mark after the last line, as long as nothing has come between the lines.
-    mark: Option<u64>,
+    /// The screen's marks before and after it.
+    top: Mark,
+    end: Mark,
 }
 
 pub struct View {
     pub screen: Screen,
     stream: Option<Stream>,
     draft: Option<Draft>,
-    /// The last block shown, and the screen's mark after it.
-    shown: Option<(u64, u64)>,
+    /// The last block shown, unless something came between its lines.
+    shown: Option<Shown>,
     /// The end of its diff, kept until it is known whether the user must see it.
     rest: Vec<String>,
     holders: usize,
@@ -108,7 +114,10 @@ impl View {
                 self.screen.lines(To::Stdout, &layout::prose(answer, style::PLAIN, &text))
             }
             Event::Table { header, rows } => {
-                self.screen.lines(To::Stdout, &table::plain(answer, &header, &rows))
+                if !header.is_empty() {
+                    self.screen.gap(To::Stdout);
+                }
+                self.screen.lines(To::Stdout, &table::plain(answer, &header, &rows));
             }
             Event::Diff(change) if self.screen.is_terminal(To::Stdout) => {
                 self.screen.gap(To::Stdout);
@@ -200,13 +209,13 @@ impl View {
 
     fn start_draft(&mut self, kind: BlockKind, header: String) {
         let is_script = matches!(kind, BlockKind::Shell | BlockKind::Host | BlockKind::Background);
-        let streams = is_script && self.screen.is_terminal(To::Stderr);
+        // Later blocks wait for their turn, so that the screen has them in the order that they run.
+        let streams = is_script && self.draft.is_none() && self.screen.is_terminal(To::Stderr);
         if streams {
-            self.screen.gap(To::Stderr);
+            self.start_block(To::Stderr, &header, "");
         }
         let script = streams.then(|| block::Script::new(kind, &header));
-        self.draft =
-            Some(Draft { header, lines: 0, script, body: String::new(), mark: Some(self.screen.mark()) });
+        self.draft = Some(Draft { header, lines: 0, script });
     }
 
     fn draft_line(&mut self, line: &str) {
@@ -216,42 +225,58 @@ impl View {
             let label = format!("{} · {}", draft.header, text::count(draft.lines, "line"));
             return self.screen.set_activity(Some(label));
         };
-        let unbroken = draft.mark == Some(self.screen.mark());
-        self.screen.lines(To::Stderr, &script.line(self.screen.look(To::Stderr), line));
-        draft.body.extend([line, "\n"]);
-        draft.mark = unbroken.then(|| self.screen.mark());
+        let rows = script.line(self.screen.look(To::Stderr), line);
+        self.continue_block(To::Stderr, &rows);
+        self.shown.iter_mut().for_each(|shown| shown.body.extend([line, "\n"]));
+    }
+
+    fn start_block(&mut self, to: To, header: &str, body: &str) {
+        self.screen.gap(to);
+        let (header, body, top) = (header.to_owned(), body.to_owned(), self.screen.mark());
+        self.shown = self.screen.is_terminal(to).then_some(Shown { header, body, top, end: top });
+    }
+
+    fn continue_block(&mut self, to: To, rows: &str) {
+        let unbroken = self.shown.take().filter(|shown| shown.end == self.screen.mark());
+        self.screen.lines(to, rows);
+        self.shown = unbroken.map(|shown| Shown { end: self.screen.mark(), ..shown });
+    }
+
+    fn is_last_on_terminal(&self, block: &Proposal) -> bool {
+        self.shown.as_ref().is_some_and(|shown| {
+            shown.end == self.screen.mark()
+                && shown.header == block.header
+                && shown.body.trim_end_matches('\n') == block.body.trim_end_matches('\n')
+        })
     }
 
     fn block(&mut self, block: &Proposal) {
         let look = self.screen.look(To::Stderr);
-        let streamed = self.draft.take().is_some_and(|draft| {
-            draft.script.is_some()
-                && draft.mark == Some(self.screen.mark())
-                && draft.header == block.header
-                && draft.body.strip_suffix('\n') == Some(block.body.strip_suffix('\n').unwrap_or(&block.body))
-        });
         self.rest.clear();
-        if !streamed {
+        if self.draft.take().is_none() || !self.is_last_on_terminal(block) {
             let mut rows = block::rows(look, block);
             if block.change.is_some() && block.warning.is_none() && rows.len() > UNASKED_DIFF_ROWS * 3 / 2 {
                 self.rest = rows.split_off(UNASKED_DIFF_ROWS);
             }
-            self.screen.gap(To::Stderr);
-            self.screen.write(To::Stderr, &rows.concat());
+            self.start_block(To::Stderr, &block.header, &block.body);
+            self.continue_block(To::Stderr, &rows.concat());
         }
-        self.screen.lines(To::Stderr, &block::warning(look, block));
-        self.shown = Some((block.id, self.screen.mark()));
+        self.continue_block(To::Stderr, &block::warning(look, block));
     }
 
     /// Makes sure that all of `block` is the last thing on the terminal.
     pub fn present(&mut self, block: &Proposal) {
-        let rest = std::mem::take(&mut self.rest).concat();
-        if self.screen.is_terminal(To::Stderr) && self.shown == Some((block.id, self.screen.mark())) {
-            return self.screen.write(To::Stderr, &rest);
-        }
         let look = self.screen.look(To::Tty);
-        self.screen.gap(To::Tty);
-        self.screen.write(To::Tty, &(block::rows(look, block).concat() + &block::warning(look, block)));
+        let mut rest = std::mem::take(&mut self.rest).concat();
+        if !self.is_last_on_terminal(block) {
+            self.start_block(To::Tty, &block.header, &block.body);
+            rest = block::rows(look, block).concat() + &block::warning(look, block);
+        }
+        self.continue_block(To::Tty, &rest);
+        if self.shown.take().is_some_and(|shown| self.screen.has_scrolled_past(shown.top)) {
+            let note = "  This starts above the top of the screen; scroll up to read it all.";
+            self.screen.lines(To::Tty, &layout::prose(look, style::WARNING, note));
+        }
     }
 
     fn result(&mut self, outcome: Outcome, summary: &str) {

@@ -239,3 +239,19 @@ fn mistakes_are_explained_and_the_server_goes_on() {
         }
     });
 }
+
+#[test]
+fn a_broken_line_gets_an_error_and_requests_before_the_end_of_input_get_answers() {
+    let world = World::new();
+    let request =
+        |id, method, params| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+    let initialize = request(1, "initialize", json!({"protocolVersion": 99}));
+    let new = request(2, "session/new", json!({"cwd": world.project, "mcpServers": []}));
+    let input = format!("not json\n{initialize}\r\n{new}\n{}\n", request(3, "no/such", json!({})));
+    let answers = world.aish(&["acp", "--plan"]).input(input).run().success().events();
+    let answer = |id: serde_json::Value| answers.iter().find(|answer| answer["id"] == id).unwrap();
+    assert_eq!(answer(json!(null))["error"]["code"], -32700);
+    assert_eq!(answer(json!(1))["result"]["protocolVersion"], 1);
+    assert_eq!(answer(json!(2))["result"]["modes"]["currentModeId"], "plan");
+    assert_eq!(answer(json!(3))["error"]["code"], -32601);
+}

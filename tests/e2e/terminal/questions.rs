@@ -62,11 +62,31 @@ fn a_question_shows_all_of_what_will_run_with_control_characters_visible() {
     let world = World::new();
     let hidden = "echo safe \x1b[2K\x08\u{202e}; touch a\rb";
     let script = format!("{hidden}\n{}touch far\n{}", " ".repeat(300), "true\n".repeat(150) + "touch last");
-    world.model.script([format!("```sh\n{script}\n```\n```sh\necho second\n```")]);
+    world.model.script([format!("```sh\n{script}\n```\nThat should do.")]);
     let mut terminal = world.aish(&["go"]).terminal();
-    // The first block comes again, since the second was streamed after it.
-    terminal.expect("echo second").expect("sh │ echo safe ^[[2K^H<U+202E>; touch a^Mb\n");
+    // The block comes again, since words were streamed after it.
+    terminal.expect("That should do.").expect("sh │ echo safe ^[[2K^H<U+202E>; touch a^Mb\n");
     terminal.expect("touch far").expect("│ touch last\nRun? [y/n/e/a/?]");
+}
+
+#[test]
+fn several_blocks_show_once_each_in_the_order_that_they_run() {
+    let world = World::new();
+    world.model.script(["```sh\n: one\n```\n\n```write a\ntwo\n```\n\n```sh\n: three\n```", "Done."]);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.enter("go").expect("one").answer("y").expect("two").answer("y").expect("three");
+    terminal.answer("ynext").expect("❯ next");
+    assert_eq!(terminal.screen().matches("sh │").count(), 2);
+}
+
+#[test]
+fn a_question_says_when_its_block_is_taller_than_the_screen() {
+    let world = World::new();
+    world.model.script([sh("true"), sh(&format!("touch a{}true", "\n".repeat(30)))]);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.pty.resize(pty_process::Size::new(24, 100)).unwrap();
+    terminal.enter("go").answer("y").expect("touch a").expect("scroll up to read it all.\nRun?");
+    assert_eq!(terminal.screen().matches("scroll up").count(), 1);
 }
 
 #[test]

@@ -98,7 +98,8 @@ impl Flow {
         for span in self.spaces.drain(..).chain(self.word.drain(..)) {
             style::extend(&mut self.ready, span.style, &span.text);
         }
-        (self.column, self.word_width) = (Some(column), 0);
+        // Past the edge, the terminal has wrapped the word itself.
+        (self.column, self.word_width) = (Some(column.saturating_sub(1) % look.width + 1), 0);
     }
 
     fn start_row(&mut self) -> usize {
