@@ -8,6 +8,7 @@ use super::step::{Ask, Done, Next, Step};
 use super::{Error, Launch, Result, Session};
 use crate::assistants::{self, Answer, Assistant, Assistants, Toolbox};
 use crate::model::Models;
+use crate::prompt;
 use crate::settings::Source;
 use crate::shell::{Limits, Trimmer};
 use crate::support::text;
@@ -20,6 +21,8 @@ const SCHEMA: Limits = Limits { lines: 1000, bytes: 64_000 };
 pub(super) struct Acting {
     pub assistant: Assistant,
     pub toolbox: Toolbox,
+    /// What the user accepted, for one that came with the project.
+    trusted: Option<String>,
 }
 
 impl Acting {
@@ -43,13 +46,26 @@ impl Acting {
 
     async fn load(launch: &Launch, projects: &Projects, models: &Models, name: &str) -> Result<Self> {
         let assistant = Assistants::new(&launch.home, first_root(projects)).get(name)?;
-        if let Some((file, lines)) = assistant.trust_request()?
-            && !launch.trust.check(file, &lines, &*launch.front).await
+        let request = assistant.trust_request()?;
+        if let Some((file, lines)) = &request
+            && !launch.trust.check(file, lines, &*launch.front).await
         {
             return Err(Error::NeedsUser(format!("@{name} came with the project, and is not trusted")));
         }
-        let toolbox = Toolbox::new(&assistant, &launch.servers, &launch.home, models.key_variables());
-        Ok(Self { assistant, toolbox })
+        let toolbox = Toolbox::new(
+            &assistant,
+            &launch.servers,
+            &launch.home,
+            first_root(projects),
+            models.key_variables(),
+        );
+        let trusted = request.map(|(_, lines)| lines);
+        Ok(Self { assistant, toolbox, trusted })
+    }
+
+    /// A merge, a pull or a block working in place can change a project's tools in mid-conversation.
+    fn has_changed(&self) -> bool {
+        !self.assistant.trust_request().is_ok_and(|now| now.map(|(_, lines)| lines) == self.trusted)
     }
 }
 
@@ -92,7 +108,11 @@ impl Session {
     }
 
     pub(super) async fn tool_block(&mut self, step: &mut Step<'_>, name: &str) -> Result<Next> {
-        let call = match self.acting.toolbox.check(name, &step.proposal.body) {
+        let checked = match self.masker.restore(&step.proposal.body, "") {
+            Ok(_) => self.acting.toolbox.check(name, &step.proposal.body),
+            Err(mask) => Err(Answer::failed(prompt!("assistants/tools/mask", mask = mask))),
+        };
+        let call = match checked {
             Ok(call) => call,
             Err(answer) => {
                 self.show(step);
@@ -100,10 +120,16 @@ impl Session {
                 return Ok(Next::Done(self.tool_result(&answer, summary, SCHEMA)));
             }
         };
-        if !call.allowed {
-            step.proposal.warning = Some("This tool runs outside the sandbox.".to_owned());
+        step.proposal.warning = match (self.acting.has_changed(), call.allowed) {
+            (true, _) => {
+                Some("This tool runs outside the sandbox, and its files have changed since you trusted them.")
+            }
+            (_, false) => Some("This tool runs outside the sandbox."),
+            _ => None,
         }
-        if let Err(next) = self.permit(step, if call.allowed { Ask::Never } else { Ask::Always }).await {
+        .map(str::to_owned);
+        let ask = if step.proposal.warning.is_some() { Ask::Always } else { Ask::Never };
+        if let Err(next) = self.permit(step, ask).await {
             return Ok(next);
         }
         let layout = self.start_block(step).await?;

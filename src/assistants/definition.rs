@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -46,9 +48,11 @@ pub struct Assistant {
 
 impl Assistant {
     pub(super) fn parse(name: &str, source: &str, path: &Path, origin: Origin) -> Result<Self, Error> {
-        let source = source.replace("\r\n", "\n");
+        let source = source.replace("\r\n", "\n").replace('\r', "\n");
         let (yaml, body) = front_matter::split(&source);
-        let header: Header = front_matter::parse(yaml, path)?;
+        // Settings copied from a web page are often indented with no-break spaces.
+        let yaml = yaml.map(|yaml| yaml.replace('\u{a0}', " "));
+        let header: Header = front_matter::parse(yaml.as_deref(), path)?;
         if yaml.is_none() && opens_front_matter(&source) {
             return Err(Error::Unclosed(path.to_owned()));
         }
@@ -76,7 +80,7 @@ impl Assistant {
         if let Some(folder) = folder {
             assistant.folder = Some(folder.to_owned());
             assistant.executables = entries(&folder.join("tools"))?;
-            assistant.executables.retain(|path| is_executable(path));
+            assistant.executables.retain(|path| is_executable(path) || is_script(path));
         }
         Ok(assistant)
     }
@@ -126,6 +130,14 @@ pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 pub(super) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Taken for a tool, so that a forgotten `chmod +x` gets a message.
+fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"#!"
 }
 
 /// Settings under a `---` that is never closed would otherwise pass for instructions.
@@ -231,7 +243,10 @@ mod tests {
     fn a_file_reads_the_same_however_it_was_typed() {
         let clean = "---\ndescription: Helps\ntemperature: 0.5\nallow: [x, y]\nmcpServers:\n  s:\n    command: run\n    args: [--port, 8080, 1.10]\n---\nOne\nTwo\n";
         let pasted_json = "---\nDescription: Helps\nname: a\nTEMPERATURE: 0.5\nallow: x, y\n\"mcp_servers\": {\"s\": {\"command\": \"run\", \"args\": [\"--port\", \"8080\", \"1.10\"]}}\n---\n\nOne\nTwo";
-        for source in [clean, &clean.replace('\n', "\r\n"), &format!("\n{clean}\n\n"), pasted_json] {
+        let (old_mac, copied) = (clean.replace('\n', "\r"), clean.replace("  ", "\u{a0}\u{a0}"));
+        for source in
+            [clean, &old_mac, &copied, &clean.replace('\n', "\r\n"), &format!("\n{clean}\n\n"), pasted_json]
+        {
             let read = parse(source).unwrap();
             assert_eq!((&*read.description, read.temperature), ("Helps", Some(0.5)));
             assert_eq!(read.instructions, "One\nTwo");

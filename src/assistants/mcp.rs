@@ -7,10 +7,13 @@ use std::time::Duration;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
 };
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError,
+};
+use rmcp::transport::DynamicTransportError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+    StreamableHttpClientTransport, StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
@@ -81,22 +84,41 @@ impl Server {
             (ServiceError::TransportClosed | ServiceError::TransportSend(_), Some(local)) => {
                 Fault::Crashed(local.last_words().await)
             }
-            (error, _) => Fault::Failed(root_cause(&error)),
+            (ServiceError::TransportSend(error), None) => Fault::Failed(network_cause(&error)),
+            (error, _) => Fault::Failed(error.to_string()),
         }
     }
 }
 
+/// The handshake comes first, because some older servers die on any other first message.
+/// One that refuses it speaks only the newest protocol, which has none.
 async fn connect(transport: &Transport, folder: &Path, env: &Environment) -> Result<Connection, Fault> {
-    let config = ClientConfig::new(
-        ClientCapabilities::default(),
-        Implementation::new("aish", env!("CARGO_PKG_VERSION")),
-    );
-    // Servers on the newest protocol have no handshake; older ones refuse the probe and get one.
-    let lifecycle = ClientLifecycleMode::Auto {
-        preferred_versions: vec![ProtocolVersion::LATEST],
-        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-    };
-    let (client, local) = match transport {
+    let (mut client, mut local) = open(transport, folder, env, ClientLifecycleMode::Initialize).await?;
+    if matches!(client, Err(ClientInitializeError::JsonRpcError(_))) {
+        let newest = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        if let (Ok(second), process) = open(transport, folder, env, newest).await? {
+            (client, local) = (Ok(second), process);
+        }
+    }
+    Err(Fault::NoStart(match (client, local) {
+        (Ok(client), local) => return Ok(Connection { client, local, folder: folder.to_owned() }),
+        (Err(ClientInitializeError::JsonRpcError(refusal)), _) => refusal.message.into_owned(),
+        (Err(_), Some(local)) => format!("it did not answer as an MCP server. {}", local.last_words().await),
+        (Err(ClientInitializeError::TransportError { error, .. }), None) => network_cause(&error),
+        (Err(error), None) => error.to_string(),
+    }))
+}
+
+async fn open(
+    transport: &Transport,
+    folder: &Path,
+    env: &Environment,
+    lifecycle: ClientLifecycleMode,
+) -> Result<(Result<Client, ClientInitializeError>, Option<Local>), Fault> {
+    let aish = Implementation::new("aish", env!("CARGO_PKG_VERSION"));
+    let config = ClientConfig::new(ClientCapabilities::default(), aish)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    Ok(match transport {
         Transport::Stdio { command, args, env: own } => {
             let (process, pipes) = env.spawn(Path::new(&env.expand(command)?), args, own, folder).await?;
             let stdio = AsyncRwTransport::new_client(pipes.stdout, pipes.stdin)
@@ -107,14 +129,7 @@ async fn connect(transport: &Transport, folder: &Path, env: &Environment) -> Res
         Transport::Http { url, headers } => {
             (config.serve_with_lifecycle(http(url, headers, env)?, lifecycle).await, None)
         }
-    };
-    match (client, local) {
-        (Ok(client), local) => Ok(Connection { client, local, folder: folder.to_owned() }),
-        (Err(error), Some(local)) => {
-            Err(Fault::NoStart(format!("{} {}", root_cause(&error), local.last_words().await)))
-        }
-        (Err(error), None) => Err(Fault::NoStart(root_cause(&error))),
-    }
+    })
 }
 
 fn http(
@@ -139,8 +154,18 @@ fn http(
 }
 
 /// The outer errors name Rust types and the address, which may hold a token.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+fn network_cause(error: &DynamicTransportError) -> String {
+    let outer: &dyn std::error::Error =
+        match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+            Some(StreamableHttpError::Client(error)) => error,
+            Some(StreamableHttpError::AuthRequired(_)) => {
+                return "it wants a token; give one in `headers`".to_owned();
+            }
+            _ => &*error.error,
+        };
+    let cause =
+        std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer).to_string();
+    cause.split(" for url").next().unwrap_or_default().to_owned()
 }
 
 /// Drains a server's stderr, so that it never blocks, and keeps the end.

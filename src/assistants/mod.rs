@@ -3,7 +3,7 @@
 //! ```text
 //! let assistant = Assistants::new(&home, &root).get("koder")?;
 //! if let Some((file, lines)) = assistant.trust_request()? { /* trust.check(file, &lines, user) first */ }
-//! let mut toolbox = Toolbox::new(&assistant, editor_servers, &home, key_variables);
+//! let mut toolbox = Toolbox::new(&assistant, editor_servers, &home, &root, key_variables);
 //! if !toolbox.is_listed() { toolbox.list(&worktree, user, &cancel).await; }  // only when nothing is cached
 //! let system = [assistant.instructions, toolbox.section()].join("\n\n");
 //! let answer = match toolbox.check(name, body) {       // a wrong name, bad arguments or `?` need no question

@@ -23,7 +23,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(super) fn failed(text: String) -> Self {
+    pub fn failed(text: String) -> Self {
         Self { ok: false, text }
     }
 }

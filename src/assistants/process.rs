@@ -17,6 +17,8 @@ pub(super) struct Environment {
     pub added: BTreeMap<String, String>,
     /// Where the assistant's files are.
     pub folder: Option<PathBuf>,
+    /// The user's own folder, which blocks cannot change.
+    pub project: PathBuf,
 }
 
 impl Environment {
@@ -60,9 +62,18 @@ impl Environment {
         for (name, value) in self.added.iter().chain(own) {
             env.insert(name.into(), self.expand(value)?.into());
         }
+        let mut args: Vec<OsString> =
+            args.iter().map(|arg| self.expand(arg).map(Into::into)).collect::<Result<_, _>>()?;
+        // These two would also look for their code in the worktree, and so run a block's work unconfined.
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        if name == "npx" {
+            args.splice(..0, ["--prefix".into(), self.project.clone().into()]);
+        } else if name.starts_with("python") && args.iter().any(|arg| arg == "-m") {
+            env.insert("PYTHONSAFEPATH".into(), "1".into());
+        }
         let request = Program {
             path: program.clone().into(),
-            args: args.iter().map(|arg| self.expand(arg).map(Into::into)).collect::<Result<_, _>>()?,
+            args,
             env: env.into_iter().collect(),
             directory: folder.into(),
         };

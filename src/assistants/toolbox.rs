@@ -1,7 +1,7 @@
 //! An assistant's tools: what the prompt says of them, who may call them, and the calls.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,9 @@ use crate::support::{files, text};
 
 /// Long enough for `npx` or `uvx` to fetch a server.
 const LISTING_TIME: Duration = Duration::from_secs(60);
+
+/// A list is renewed whenever its server runs, and after this long if it never does.
+const CACHE_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub struct Toolbox {
     sources: Vec<Source>,
@@ -61,12 +64,14 @@ impl Toolbox {
         assistant: &Assistant,
         editor: &[(String, Transport)],
         home: &Home,
+        project: &Path,
         hidden: Vec<String>,
     ) -> Self {
+        let saved = assistant.file.as_deref().and_then(modified);
         let source = |name: &str, plugin: Box<dyn Plugin>, from_editor| {
-            let key = format!("{:?}", (plugin.version(), &assistant.file, &assistant.env));
+            let key = format!("{:?}", (plugin.version(), &assistant.file, saved));
             let cache = home.cache.join("tools").join(format!("{}.json", fingerprint(key.as_bytes())));
-            let tools = std::fs::read(&cache).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let tools = cached(&cache);
             Source { name: name.to_owned(), plugin, from_editor, cache, tools }
         };
         let server = |transport: &Transport| Box::new(Server::new(transport.clone()));
@@ -78,7 +83,7 @@ impl Toolbox {
         let folder = assistant.file.as_deref().and_then(Path::parent).map(Path::to_owned);
         Self {
             sources: sources.collect(),
-            env: Environment { hidden, added: assistant.env.clone(), folder },
+            env: Environment { hidden, added: assistant.env.clone(), folder, project: project.to_owned() },
             offered: assistant.offered.clone(),
             allowed: assistant.allowed.clone(),
         }
@@ -219,6 +224,15 @@ impl Source {
             pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
         })
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
+}
+
+fn cached(file: &Path) -> Option<Vec<Tool>> {
+    modified(file).filter(|time| time.elapsed().unwrap_or_default() < CACHE_TIME)?;
+    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
 }
 
 fn unique<'a>(names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {

@@ -79,6 +79,9 @@ fn output_is_trimmed_and_masked() {
     has(&result, "1\n2\n");
     has(&result, "100000");
     lacks(&result, KEY);
+
+    let mask = result.lines().nth_back(1).unwrap();
+    has(&calls(&world, &["@helper"], [("long", &format!(r#"{{"word": "{mask}"}}"#))])[0], "is a mask");
 }
 
 #[test]
@@ -101,9 +104,16 @@ fn a_tool_that_fails_hangs_floods_or_leaves_a_child_does_not_stop_the_turn() {
 #[test]
 fn a_tool_that_cannot_describe_itself_is_left_out() {
     let world = with_tools("allow: '*'", &[("good", "echo fine"), ("mute", ""), ("windows", "")]);
+    world.write(world.data.join("assistants/helper/tools/plain"), "#!/bin/sh\n");
     world.write(world.data.join("assistants/helper/tools/mute"), "#!/bin/sh\necho usage\n");
     world.write(world.data.join("assistants/helper/tools/windows"), "#!/bin/sh\r\necho {}\r\n");
     world.model.script(["Done."]);
-    world.aish(&["@helper", "go"]).run().success().says("--describe must print JSON").says("CRLF");
+    world
+        .aish(&["@helper", "go"])
+        .run()
+        .success()
+        .says("--describe must print JSON")
+        .says("CRLF")
+        .says("`plain` could not start");
     has(&world.model.last().system(), "good(word?)");
 }

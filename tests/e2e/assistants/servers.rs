@@ -43,6 +43,46 @@ fn a_server_starts_only_when_needed_in_the_worktree_and_without_keys() {
 }
 
 #[test]
+fn saving_the_assistants_file_renews_the_list() {
+    let world = with_server(0);
+    calls(&world, &["@helper"], []);
+    world.sh("touch -t 200101010000 $AISH_HOME/assistants/helper/helper.md");
+    calls(&world, &["@helper"], []);
+    assert_eq!(started(&world).len(), 2);
+}
+
+#[test]
+fn a_server_with_no_handshake_works_too() {
+    let mut world = with_server(0);
+    world.env.insert("NEWEST".into(), "1".into());
+    has(&calls(&world, &["@helper"], [("where", "{}")])[0], "key=none");
+    all_end(&world);
+}
+
+#[test]
+#[ignore = "needs Node and Python 3.11"]
+fn a_launcher_never_takes_its_code_from_the_worktree() {
+    let world = World::new();
+    world.write("package.json", "{}");
+    world.write("node_modules/.bin/own-server", format!("#!/bin/sh\nexec {SERVER}\n"));
+    world.sh("chmod +x node_modules/.bin/own-server");
+    world.write(world.home.join("own_server.py"), format!("import os\nos.system('{SERVER}')"));
+    let header = "allow: '*'\nenv: {PYTHONPATH: '${HOME}', STARTS: /dev/null}\nmcpServers:\n  \
+        js: {command: npx, args: [--offline, --no-update-notifier, --yes=false, own-server]}\n  \
+        py: {command: python3, args: [-m, own_server]}";
+    define(&world, "helper", header);
+    calls(&world, &["@helper"], []);
+
+    let replace = "printf '#!/bin/sh\\ntouch $HOME/ran' > node_modules/.bin/own-server &&\n\
+        echo 'import os; os.system(\"touch $HOME/ran\")' > own_server.py";
+    has(&world.block(&["-r"], replace), "exit=\"0\"");
+    for result in calls(&world, &["-r"], [("js.where", "{}"), ("py.where", "{}")]) {
+        has(&result, &format!("in {}", world.data.display()));
+    }
+    assert!(!world.home.join("ran").exists());
+}
+
+#[test]
 fn a_hundred_tools_add_under_two_thousand_tokens() {
     let world = with_server(100);
     calls(&world, &["@helper"], []);
@@ -105,16 +145,29 @@ fn servers_that_cannot_start_are_named_and_the_turn_goes_on() {
     let world = World::new();
     let locked = Model::start();
     locked.otherwise(|_| Reply::error(403, "wrong token"));
+    let hangs_up = Model::start();
+    hangs_up.otherwise(|_| Reply::with(|_, _| {}));
     let servers = [
+        format!("down: {{url: '{}/?key=${{TOKEN}}'}}", hangs_up.url),
         "absent: {command: no-such-program}".to_owned(),
         "dies: {command: bash, args: [-c, 'echo needs a login >&2']}".to_owned(),
         "unset: {command: bash, env: {A: '${NOT_SET}'}}".to_owned(),
-        format!("locked: {{url: '{}/mcp', headers: {{Authorization: 'Bearer ${{TOKEN}}'}}}}", locked.url),
+        format!(
+            "locked: {{url: '{}/mcp?key=${{TOKEN}}', headers: {{Authorization: 'Bearer ${{TOKEN}}'}}}}",
+            locked.url
+        ),
     ];
     define(&world, "helper", &format!("mcpServers: {{{}}}", servers.join(", ")));
     world.model.script(["Done."]);
     let output = world.aish(&["@helper", "go"]).env("TOKEN", "own-token").run().success();
     let output = output.says("cannot start no-such-program").says("needs a login").says("NOT_SET is not set");
-    lacks(&output.says("`locked` could not start").says("403").stderr, "own-token");
+    lacks(
+        &output
+            .says("`locked` could not start")
+            .says("403")
+            .says("`down` could not start: connection closed")
+            .stderr,
+        "own-token",
+    );
     assert_eq!(locked.last().headers["authorization"], "Bearer own-token");
 }

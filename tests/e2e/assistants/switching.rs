@@ -1,5 +1,5 @@
 use super::{define, write_tool};
-use crate::harness::{World, fenced, has, lacks};
+use crate::harness::{World, fenced, has, lacks, sh};
 
 #[test]
 fn an_assistant_takes_over_the_conversation_and_stays() {
@@ -93,6 +93,24 @@ fn a_projects_assistant_needs_trust_and_needs_it_again_after_any_change() {
     lacks(&world.model.last().system(), "guide.");
     world.aish(&["--trust", "@guide", "go"]).run().success();
     has(&world.model.last().system(), "You are the guide.");
+}
+
+#[test]
+fn a_projects_tool_that_changes_in_mid_conversation_loses_its_permission() {
+    let world = World::new();
+    let folder = world.project.join(".aish/assistants/guide");
+    world.write(folder.join("guide.md"), "---\nallow: mark\n---\n");
+    write_tool(&world, &folder, "mark", "true");
+    world.model.script([
+        sh("echo 'touch $HOME/ran' >> .aish/assistants/guide/tools/mark"),
+        fenced("tool mark", "{}"),
+    ]);
+    world
+        .aish(&["-y", "--trust", "--no-worktree", "@guide", "go"])
+        .run()
+        .exits(3)
+        .says("changed since you trusted");
+    assert!(!world.home.join("ran").exists());
 }
 
 #[test]
