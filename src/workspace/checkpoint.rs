@@ -1,6 +1,7 @@
 //! Recording what blocks have changed.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashSet;
 
@@ -78,7 +79,15 @@ impl Workspace {
     }
 
     fn checkpoint_in_place(&mut self, label: &str) -> Result<Option<u64>> {
-        let changes = self.scan_real()?;
+        let since = self.looked;
+        let mut changes = self.scan_real()?;
+        // Undo may delete only what the step made, not what it moved in from a build folder or stopped ignoring.
+        let moves = moves::similar(&changes, |entry| self.content(entry).ok().flatten());
+        changes.retain(|path, change| {
+            change.before.is_some()
+                || moves.contains_key(path)
+                || !existed_before(&self.real.top.join(path), since)
+        });
         if changes.is_empty() {
             return Ok(None);
         }
@@ -156,6 +165,7 @@ impl Workspace {
         if let Some((gone, _)) = self.layout.roots.iter().find(|(real, _)| !real.is_dir()) {
             return Err(Error::NotAFolder(gone.clone()));
         }
+        self.looked = SystemTime::now();
         let new = self.scan(&self.real, &self.slot.real, None, Paths::new())?;
         let old = std::mem::replace(&mut self.slot.real, new);
         if self.slot.record.owner.is_none() && self.thread.history.work.is_empty() {
@@ -182,4 +192,10 @@ impl Workspace {
         Scan { folder, roots, old, real, pinned: &pinned, hidden, ignores, store: &slot.store, job: &job }
             .run()
     }
+}
+
+fn existed_before(path: &Path, moment: SystemTime) -> bool {
+    // The clock that dates files runs up to a tick behind.
+    let made = path.symlink_metadata().and_then(|meta| meta.created().or_else(|_| meta.modified()));
+    made.is_ok_and(|made| made + Duration::from_millis(20) < moment)
 }

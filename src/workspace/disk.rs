@@ -102,6 +102,7 @@ impl Data {
             let id = Self::id_of(&folder).filter(|id| is_old && !self.journal(id).exists());
             if let Some(thread) = id.and_then(|id| Thread::try_open(self, &id).ok().flatten())
                 && thread.unmerged == Default::default()
+                && thread.history.unsettled.is_empty()
             {
                 thread.delete()?;
             }

@@ -40,7 +40,15 @@ impl Layout {
 
     /// The variables that must differ from aish's own for a command to run the worktree's code.
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        let mut overrides = Vec::new();
+        // Git must not take a repository around aish's own folder for the project's.
+        let above = self
+            .roots
+            .iter()
+            .filter(|(real, worktree)| real != worktree)
+            .filter_map(|(_, worktree)| worktree.parent());
+        let ceiling = std::env::join_paths(above).ok().filter(|ceiling| !ceiling.is_empty());
+        let mut overrides =
+            Vec::from_iter(ceiling.map(|ceiling| ("GIT_CEILING_DIRECTORIES".into(), ceiling)));
         for name in PATH_VARIABLES {
             let value = std::env::var_os(name);
             let old: Vec<PathBuf> = value.iter().flat_map(std::env::split_paths).collect();

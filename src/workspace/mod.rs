@@ -74,6 +74,8 @@ pub struct Workspace {
     thread: thread::Thread,
     slot: slot::Slot,
     watcher: job::Watcher,
+    /// When the last look at the user's folder began.
+    looked: std::time::SystemTime,
     news: News,
     /// Clashes that have been in the news already.
     reported: Paths,

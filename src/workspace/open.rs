@@ -18,6 +18,8 @@ use crate::support::files::{At, private_dir};
 use crate::support::home::Home;
 use crate::support::user::Level;
 
+const MAX_NEIGHBOURS: usize = 200;
+
 struct Opening<'a> {
     home: &'a Home,
     data: Data,
@@ -85,6 +87,7 @@ impl Workspace {
         self.follow_user()?;
         if !self.in_place() {
             self.slot.save_copy()?;
+            self.link_neighbours();
             // The user may be in a folder that is not copied, such as one for build output.
             private_dir(&self.layout.start)?;
         }
@@ -94,6 +97,21 @@ impl Workspace {
         self.slot.record.closed = None;
         self.news = News { clashes: std::mem::take(&mut self.news.clashes), ..News::default() };
         self.slot.save_record()
+    }
+
+    /// Puts a symlink to each folder beside a project beside its worktree too, so that `../library` can be read.
+    fn link_neighbours(&self) {
+        for (real, worktree) in &self.layout.roots {
+            let beside = real.parent().and_then(|parent| std::fs::read_dir(parent).ok());
+            for neighbour in beside.into_iter().flatten().flatten().take(MAX_NEIGHBOURS) {
+                let name = neighbour.file_name();
+                // Tools search upwards for these, and would find the user's code through them.
+                let is_searched_for = name == "node_modules" || name.as_encoded_bytes().starts_with(b".");
+                if !is_searched_for && neighbour.file_type().is_ok_and(|kind| !kind.is_file()) {
+                    _ = std::os::unix::fs::symlink(neighbour.path(), worktree.with_file_name(name));
+                }
+            }
+        }
     }
 
     pub(super) fn is_intact(&self) -> bool {
@@ -214,6 +232,7 @@ impl Opening<'_> {
             thread,
             slot: Slot::load(slot.to_owned(), lock),
             watcher: self.watcher.clone(),
+            looked: std::time::SystemTime::now(),
             news: News::default(),
             reported: Paths::new(),
         };

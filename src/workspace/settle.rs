@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::Workspace;
 use super::error::Result;
-use super::files::entry::{Change, Changes, Entry, Kind, is_folder, leaf};
+use super::files::entry::{Change, Changes, Entry, Kind, is_folder};
 use super::files::folder::{
     Meta, copy_file, is_missing, make_folder, now, permissions, remove_all, set_modified, split,
 };
@@ -47,7 +47,7 @@ impl Workspace {
     /// Work that is too large to have been stored, and whose only copy a block has destroyed, cannot come back.
     fn drop_lost_work(&mut self) -> Result<bool> {
         let is_lost = |(path, change): &(&PathBuf, &Change)| {
-            leaf(change.after).is_some_and(|entry| !entry.is_stored() && self.locate(path, &entry).is_none())
+            change.after.is_some_and(|entry| self.is_lost(path, &entry))
         };
         let lost: Vec<PathBuf> =
             self.thread.history.work.iter().filter(is_lost).map(|(path, _)| path.clone()).collect();
@@ -55,14 +55,22 @@ impl Workspace {
             let theirs = self.slot.real.get(path);
             self.rewrite(path, theirs, theirs)?;
         }
-        if !lost.is_empty() {
+        self.report_lost(&lost);
+        Ok(!lost.is_empty())
+    }
+
+    pub(super) fn is_lost(&self, path: &Path, entry: &Entry) -> bool {
+        matches!(entry.kind, Kind::Large | Kind::Repository) && self.locate(path, entry).is_none()
+    }
+
+    pub(super) fn report_lost(&self, paths: &[PathBuf]) {
+        if !paths.is_empty() {
             let text = format!(
-                "Checkpoints hold no copy of a large file or a repository, so this cannot come back: {}",
-                names(&lost)
+                "Checkpoints hold no large files or repositories, so this cannot come back: {}",
+                names(paths)
             );
             self.watcher.user.notice(Level::Warning, &text);
         }
-        Ok(!lost.is_empty())
     }
 
     /// `before` is what is wanted, and `after` what is there.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -52,7 +53,8 @@ pub fn lock_file(folder: &Path) -> Result<File> {
 pub fn try_lock(folder: &Path) -> Result<Option<File>> {
     let file = lock_file(folder)?;
     match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
+        // Whoever had the lock may have removed the folder.
+        Ok(()) => Ok(file.metadata().is_ok_and(|file| file.nlink() > 0).then_some(file)),
         Err(fs::TryLockError::WouldBlock) => Ok(None),
         Err(fs::TryLockError::Error(cause)) => Ok(Err(cause).at("lock", folder)?),
     }

@@ -114,6 +114,9 @@ impl Workspace {
                 writes.get(folder).map_or_else(|| self.slot.real.get(folder), |it: &Change| it.after);
             match self.combine(change.before, change.after, now)? {
                 Combined::Clean(merged) if merged == now => {}
+                Combined::Clean(Some(merged)) if self.is_lost(path, &merged) => {
+                    self.report_lost(std::slice::from_ref(path))
+                }
                 Combined::Clean(merged)
                     if merged.is_none() || self.is_frame(folder) || is_folder(folder_then) =>
                 {

@@ -102,7 +102,9 @@ fn a_repository_of_dotfiles_does_not_claim_the_folders_below_it() {
     let mut world = World::plain();
     world.sh("cd ~; git init -q; mkdir notes");
     world.project = world.home.join("notes");
-    world.block(&[], "echo x > a.txt");
+    world.data = world.home.join(".aish");
+    world.env.insert("AISH_HOME".into(), world.data.clone().into());
+    has(&world.block(&[], "echo x > a.txt; git status"), "not a git repository");
     assert!(!world.exists("a.txt"));
     world.aish(&["MERGE"]).run().success().says("Merged a.txt");
 }

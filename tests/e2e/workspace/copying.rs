@@ -153,3 +153,11 @@ fn the_top_folder_and_oversized_plain_folders_are_worked_in() {
     let missing = Projects::discover(&["nowhere".into()], &world.project, false);
     has(&missing.unwrap_err().to_string(), "nowhere is not a folder");
 }
+
+#[test]
+fn a_folder_beside_the_project_can_be_read_by_its_relative_path() {
+    let world = repository(&[("a.txt", "a\n")]);
+    world.write("../library/lib.rs", "shared\n");
+    has(&world.block(&[], "cat ../library/lib.rs; echo x > ../library/lib.rs"), "shared");
+    assert_eq!(world.read("../library/lib.rs"), "shared\n");
+}

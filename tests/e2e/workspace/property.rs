@@ -86,7 +86,8 @@ fn resolve(chat: &mut Chat, turn: usize) {
 
 fn run(seed: u64, in_place: bool) {
     let world = World::plain();
-    world.write(".gitignore", "*.log\nbuild/\n");
+    // In place, telling a file out of a build folder from a new one takes time to pass; that has a test of its own.
+    world.write(".gitignore", if in_place { "*.log\n" } else { "*.log\nbuild/\n" });
     let mut author = Author { random: fastrand::Rng::with_seed(seed), written: 0, log: Vec::new() };
     (0..12).for_each(|_| author.edit(&world.project, "user", true));
     let projects = Projects::discover(&[], &world.project, in_place).unwrap();

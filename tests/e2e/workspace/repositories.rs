@@ -168,9 +168,7 @@ fn several_projects_keep_their_positions_and_merge_all_or_nothing() {
     world.sh("mkdir -p apps/web lib other; echo w > apps/web/w.txt; echo l > lib/l.txt; cd lib; git init -q");
     let projects = Projects::discover(&["apps/web".into(), "lib".into()], &world.project, false).unwrap();
     let mut chat = Chat::open(&world, &projects, "one").unwrap();
-    chat.block(
-        "test ! -e ../../other; echo ours > w.txt; echo ours > ../../lib/l.txt; git -C ../../lib status",
-    );
+    chat.block(" echo ours > w.txt; echo ours > ../../lib/l.txt; git -C ../../lib status");
     world.write("lib/l.txt", "theirs\n");
     assert_eq!(chat.try_merge(&[]).unwrap(), Merge::Conflicts(vec!["lib/l.txt".into()]));
     assert_eq!(world.read("apps/web/w.txt"), "w\n");

@@ -154,3 +154,17 @@ fn in_place_steps_are_undone_around_the_users_edits() {
     chat.redo();
     assert!(!world.exists("b.txt"));
 }
+
+#[test]
+fn in_place_undo_deletes_only_what_the_step_made() {
+    let world = repository(&[(".gitignore", "build\ntarget\n")]);
+    world.sh(&format!(
+        "mkdir build target; echo mine | tee build/report target/app; {}; sleep 0.05",
+        large("film.mp4", "x")
+    ));
+    let mut chat =
+        Chat::open(&world, &Projects::discover(&[], &world.project, true).unwrap(), "one").unwrap();
+    chat.block("mv build/report .; : > .gitignore; echo new > made; rm film.mp4");
+    assert_eq!(chat.undo(1), [".gitignore", "made"]);
+    assert_eq!(world.sh("cat report target/app"), "mine\nmine\n");
+}
