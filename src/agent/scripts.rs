@@ -114,6 +114,7 @@ impl Session {
     /// `:CMD`. The model hears of it with the next message.
     pub async fn run_for_user(&mut self, script: &str) -> Result<Ending> {
         self.follow_user().await?;
+        self.desk.run(|workspace| workspace.disarm_git()).await?;
         let proposal = self.propose(&Action::Shell, script);
         let outcome = self.run_on_host(proposal.id, script, true).await?;
         self.checkpoint(&proposal);

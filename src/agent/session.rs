@@ -68,7 +68,12 @@ impl Launch {
 
     /// The conversation last used in this folder's project.
     pub fn latest(&self) -> Result<Option<Location>> {
-        Ok(Store::new(&self.home).latest(&self.root()?)?)
+        let (store, root) = (Store::new(&self.home), self.root()?);
+        if let Some(latest) = store.latest(&root)? {
+            return Ok(Some(latest));
+        }
+        let former = workspace::former_roots(&self.home, &root);
+        Ok(former.iter().find_map(|former| store.latest(former).transpose()).transpose()?)
     }
 }
 
@@ -314,8 +319,7 @@ pub(super) fn adopt(
     let (old, new) = (&thread.meta().projects, projects.roots());
     if !old.is_empty() && workspace::unmerged(home, thread.id()).is_some() {
         // Work follows a project that has been moved, and keeps its worktree in a folder that has grown.
-        let were_moved = old.len() == new.len() && !old.iter().any(|root| root.exists());
-        if *old != new && !were_moved || settings.no_worktree {
+        if *old != new && !workspace::were_moved(home, old, &new) || settings.no_worktree {
             let (id, place) =
                 (thread.id(), old.iter().map(|root| tilde(root)).collect::<Vec<_>>().join(", "));
             return Err(Error::NeedsUser(format!(

@@ -52,6 +52,15 @@ impl Data {
         self.checkpoints.join("threads").join(file_name(id))
     }
 
+    /// The places in `slots` that no worktree has.
+    pub fn unused_slots(slots: &Path) -> impl Iterator<Item = PathBuf> {
+        (1..).map(|number| slots.join(number.to_string())).filter(|slot| !slot.exists())
+    }
+
+    pub fn places(&self) -> PathBuf {
+        self.checkpoints.join("places")
+    }
+
     pub fn summaries(&self) -> PathBuf {
         self.checkpoints.join("unmerged")
     }
@@ -74,7 +83,7 @@ impl Data {
         Some(name.replace("%2F", "/").replace("%25", "%"))
     }
 
-    fn all_slots(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn all_slots(&self) -> impl Iterator<Item = PathBuf> {
         stored::children(&self.worktrees).into_iter().flat_map(|project| stored::children(&project))
     }
 

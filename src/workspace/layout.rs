@@ -24,7 +24,7 @@ pub struct Layout {
     pub start: PathBuf,
     /// What blocks may write: the worktrees and their private repositories.
     pub writable: Vec<PathBuf>,
-    /// What blocks may read and must never write: the user's folders and repositories.
+    /// What blocks may read and must never write: above all, the user's folders and repositories.
     pub protected: Vec<PathBuf>,
 }
 

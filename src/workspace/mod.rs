@@ -28,6 +28,7 @@ mod history;
 mod job;
 mod layout;
 mod merge;
+mod moved;
 mod moves;
 mod open;
 mod projects;
@@ -53,11 +54,12 @@ pub use git::GitState;
 pub use job::Listener;
 pub use layout::Layout;
 pub use merge::{Merge, MergeOptions, Merged};
+pub use moved::{former_roots, were_moved};
 pub use projects::{Mode, Project, Projects};
 pub use report::{News, Travel, left_behind, names};
 pub use review::Unmerged;
 
-pub use thread::{diff, exists, fork, unmerged, with_unmerged};
+pub use thread::{checkpoints, diff, exists, fork, unmerged, with_unmerged};
 
 use crate::support::change::FileChange;
 

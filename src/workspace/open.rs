@@ -11,9 +11,9 @@ use super::files::folder::{Folder, Meta, now};
 use super::git::mirror;
 use super::history::History;
 use super::job::{Listener, Watcher};
-use super::slot::{Record, Slot};
+use super::slot::{Record, Slot, worktree_in};
 use super::thread::Thread;
-use super::{Data, Layout, Mode, News, Projects, Workspace, stored, transaction};
+use super::{Data, Layout, Mode, News, Projects, Workspace, moved, stored, transaction};
 use crate::support::files::{At, private_dir};
 use crate::support::home::Home;
 use crate::support::user::Level;
@@ -46,7 +46,8 @@ impl Workspace {
                 "A MERGE or /undo was interrupted, and has been rolled back; run it again.",
             );
         }
-        let projects = take_up(&mut thread, projects)?;
+        let projects = take_up(home, &mut thread, projects)?;
+        projects.list.iter().try_for_each(|project| moved::remember(&data, &project.root))?;
         let opening = Opening { home, data: data.clone(), projects, watcher: Watcher { user, cancel } };
         let mut workspace = opening.find_worktree(thread)?;
         if workspace.slot.record.closed.take().is_some() {
@@ -121,20 +122,22 @@ impl Workspace {
 }
 
 /// Matches a conversation's history with the folders that it is being opened in.
-fn take_up(thread: &mut Thread, projects: &Projects) -> Result<Projects> {
+fn take_up(home: &Home, thread: &mut Thread, projects: &Projects) -> Result<Projects> {
     let mut projects = projects.clone();
     let roots = projects.roots();
     let same_roots = roots.len() == thread.history.roots.len()
         && roots.iter().all(|root| thread.history.roots.contains(root));
     let has_work = thread.unmerged != Default::default();
-    let were_moved =
-        roots.len() == thread.history.roots.len() && !thread.history.roots.iter().any(|old| old.exists());
+    let were_moved = moved::were_moved(home, &thread.history.roots, &roots);
     if let Some(old) = thread.history.roots.first().filter(|_| has_work && !same_roots && !were_moved) {
         return Err(Error::OtherProject(old.clone()));
     }
     if has_work {
         // The folder may have grown too large since, but the work must stay within reach.
         projects.mode = Mode::Worktree;
+    }
+    if were_moved {
+        moved::move_worktree(&Data::of(home), &thread.id, &thread.history.top, &projects)?;
     }
     let in_place = projects.mode != Mode::Worktree;
     if !(same_roots || were_moved) || in_place != thread.history.in_place {
@@ -166,9 +169,9 @@ impl Opening<'_> {
         }
         // Spares that were used last have the warmest caches.
         known.sort_by_key(|(record, _)| std::cmp::Reverse((record.spare, record.closed)));
-        let unused = (1..).map(|number| slots.join(number.to_string())).filter(|slot| !slot.exists());
+
         let candidates = known.into_iter().filter(|(record, _)| record.is_free() || record.closed.is_none());
-        for slot in candidates.map(|(_, slot)| slot).chain(unused) {
+        for slot in candidates.map(|(_, slot)| slot).chain(Data::unused_slots(&slots)) {
             let Some(lock) = stored::try_lock(&slot)? else { continue };
             let Some(owner) = Record::read(&slot).owner else {
                 let mut workspace = self.assemble(thread, &slot, lock);
@@ -207,7 +210,7 @@ impl Opening<'_> {
     fn assemble(&self, thread: Thread, slot: &Path, lock: File) -> Workspace {
         let (mode, top, real_roots) = (self.projects.mode, self.projects.top(), self.projects.roots());
         let copy_top = match mode {
-            Mode::Worktree => slot.join("files").join(top.file_name().unwrap_or("root".as_ref())),
+            Mode::Worktree => worktree_in(slot, &top),
             Mode::InPlace { .. } => top.clone(),
         };
         let relative = |path: &PathBuf| path.strip_prefix(&top).ok().map(Path::to_owned);
@@ -216,7 +219,14 @@ impl Opening<'_> {
             roots.iter().map(|root| copy_top.join(root).components().collect()).collect();
         let pairs: Vec<_> = real_roots.iter().cloned().zip(copies.clone()).collect();
         let (writable, protected) = match mode {
-            Mode::Worktree => (copies.into_iter().chain([mirror::folder_in(slot)]).collect(), real_roots),
+            Mode::Worktree => {
+                // The links to the projects' neighbours are in the folder around the worktree.
+                let around = copy_top.parent().map(Path::to_owned);
+                (
+                    copies.into_iter().chain([mirror::folder_in(slot)]).collect(),
+                    real_roots.into_iter().chain(around).collect(),
+                )
+            }
             Mode::InPlace { .. } => (real_roots, Vec::new()),
         };
         let mut layout = Layout { mode, roots: pairs.clone(), start: PathBuf::new(), writable, protected };

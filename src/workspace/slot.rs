@@ -14,6 +14,11 @@ use super::git::mirror::Mirror;
 use super::stored;
 use crate::support::files::{At, write_private};
 
+/// Where a slot holds its copy of the real folder `top`.
+pub fn worktree_in(slot: &Path, top: &Path) -> PathBuf {
+    slot.join("files").join(top.file_name().unwrap_or("root".as_ref()))
+}
+
 pub struct Slot {
     pub folder: PathBuf,
     pub record: Record,

@@ -8,17 +8,20 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::files::entry::Entry;
+use super::files::entry::{Entry, below};
 use super::files::folder::{Folder, copy_file, remove_all};
 use super::files::ignores::Ignores;
 use super::files::store::Store;
-use super::history::{Direction, History};
+use super::history::{Direction, History, Step};
 use super::projects::Projects;
 use super::review::{Review, Unmerged};
-use super::{Data, stored};
+use super::{Data, former_roots, stored};
 use crate::support::change::FileChange;
 use crate::support::files::{At, optional, private_dir};
 use crate::support::home::Home;
+
+const HISTORY: &str = "history.json";
+const CONTENTS: &str = "contents";
 
 /// Past this, the oldest half of the steps is forgotten.
 const MAX_STORED_BYTES: u64 = 1 << 30;
@@ -62,8 +65,8 @@ impl Thread {
         let Some(lock) = stored::try_lock(&folder)? else { return Ok(None) };
         Ok(Some(Self {
             id: id.to_owned(),
-            history: stored::load(&folder.join("history.json"))?.unwrap_or_default(),
-            store: Store::new(folder.join("contents")),
+            history: stored::load(&folder.join(HISTORY))?.unwrap_or_default(),
+            store: Store::new(folder.join(CONTENTS)),
             unmerged: read_summary(&data.summary(id)).map(|summary| summary.unmerged).unwrap_or_default(),
             summary: data.summary(id),
             folder,
@@ -73,7 +76,7 @@ impl Thread {
 
     pub fn save(&self) -> Result<()> {
         self.store.flush()?;
-        stored::save(&self.folder.join("history.json"), &self.history)
+        stored::save(&self.folder.join(HISTORY), &self.history)
     }
 
     /// Saves the history after a change to the work.
@@ -173,18 +176,34 @@ pub fn unmerged(home: &Home, id: &str) -> Option<Unmerged> {
 
 /// Like [`super::Workspace::diff`], for a conversation that may be open elsewhere.
 pub fn diff(home: &Home, id: &str, show: impl FnMut(FileChange)) -> Result<()> {
-    let store = Store::new(Data::of(home).thread(id).join("contents"));
+    let store = Store::new(Data::of(home).thread(id).join(CONTENTS));
     unmerged(home, id).unwrap_or_default().diff(&store, show)
+}
+
+/// Each step that is in effect, oldest first: its label and the files that it changed. It takes no lock.
+pub fn checkpoints(home: &Home, id: &str) -> Result<Vec<(String, Vec<PathBuf>)>> {
+    let history = stored::load::<History>(&Data::of(home).thread(id).join(HISTORY))?.unwrap_or_default();
+    let describe = |step: Step| {
+        let mut paths = step.other_side;
+        paths.extend(step.real.into_keys().map(|path| (path, None)));
+        (step.label, paths.keys().filter(|path| below(&paths, path).next().is_none()).cloned().collect())
+    };
+    Ok(history.done.into_iter().map(describe).collect())
 }
 
 /// The conversations that have unmerged work in any of these projects.
 pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)> {
+    let summaries = stored::children(&Data::of(home).summaries());
+    let mut here = projects.roots();
+    if !summaries.is_empty() {
+        here.extend(projects.list.iter().flat_map(|project| former_roots(home, &project.root)));
+    }
     let read = |path: PathBuf| {
         let Summary { roots, unmerged } = read_summary(&path)?;
-        let is_here = projects.list.iter().any(|project| roots.contains(&project.root));
+        let is_here = roots.iter().any(|root| here.contains(root));
         (is_here && !unmerged.is_empty()).then_some((Data::id_of(&path)?, unmerged))
     };
-    stored::children(&Data::of(home).summaries()).into_iter().filter_map(read).collect()
+    summaries.into_iter().filter_map(read).collect()
 }
 
 /// Gives the new conversation `to` the files that `from` had at a [`super::Workspace::position`].
@@ -192,7 +211,7 @@ pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)
 pub fn fork(home: &Home, from: &str, position: u64, to: &str) -> Result<()> {
     let data = Data::of(home);
     let source = data.thread(from);
-    let Some(mut history) = stored::load::<History>(&source.join("history.json"))? else { return Ok(()) };
+    let Some(mut history) = stored::load::<History>(&source.join(HISTORY))? else { return Ok(()) };
     let nothing = Default::default();
     while history.undone.iter().any(|step| step.id == position) {
         history.cross(Direction::Forward, &nothing);
@@ -201,7 +220,7 @@ pub fn fork(home: &Home, from: &str, position: u64, to: &str) -> Result<()> {
         history.cross(Direction::Back, &nothing);
     }
     let mut fork = Thread::open(&data, to)?;
-    for file in [source.join("contents")].into_iter().chain(stored::children(&source.join("vault"))) {
+    for file in [source.join(CONTENTS)].into_iter().chain(stored::children(&source.join("vault"))) {
         let copy = fork.folder.join(file.strip_prefix(&source).unwrap_or(&file));
         if file.is_file() {
             copy.parent().map_or(Ok(()), private_dir)?;

@@ -18,7 +18,7 @@ const DEPENDENCIES_IF_IGNORED: &[&str] = &["vendor", "Pods", "deps", ".bundle", 
 #[rustfmt::skip]
 const CACHES: &[&str] = &[
     "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".gradle",
-    ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".zig-cache", ".stack-work",
+    ".nyc_output", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".zig-cache", ".stack-work",
 ];
 #[rustfmt::skip]
 const CACHES_IF_IGNORED: &[&str] = &[

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::support::files::At;
 use crate::workspace::error::Result;
-use crate::workspace::files::folder::{Next, copy_file, walk};
+use crate::workspace::files::folder::{Next, copy_file, remove_all, walk};
 
 /// History and state. Hooks, and anything else that git would run, stay behind.
 const TAKEN: &[&str] = &[
@@ -23,6 +23,9 @@ const TAKEN: &[&str] = &[
     "info/sparse-checkout",
     "lfs/objects",
 ];
+
+/// Apart from `config`, the places in a `.git` folder from which git takes commands or further settings.
+pub const COMMAND_SOURCES: &[&str] = &["hooks", "config.worktree", "commondir", "modules"];
 
 /// Settings that name no command, as their section and their last part.
 #[rustfmt::skip]
@@ -61,6 +64,19 @@ pub fn copy_without_commands(from: &Path, to: &Path) -> Result<()> {
         copy_settings(&config, &to.join("config")).map_err(std::io::Error::other).at("copy", &config)?;
     }
     Ok(())
+}
+
+/// The same for a `.git` folder that stays where it is.
+pub fn disarm(folder: &Path) -> Result<()> {
+    let (config, harmless) = (folder.join("config"), folder.join("config.harmless"));
+    for path in COMMAND_SOURCES.iter().map(|name| folder.join(name)).chain([harmless.clone()]) {
+        remove_all(&path).at("remove", &path)?;
+    }
+    fs::write(&harmless, "").at("write", &harmless)?;
+    if config.is_file() {
+        copy_settings(&config, &harmless).map_err(std::io::Error::other).at("read", &config)?;
+    }
+    Ok(remove_all(&config).and_then(|()| fs::rename(&harmless, &config)).at("write", &config)?)
 }
 
 fn copy_settings(from: &Path, to: &Path) -> Result<(), git2::Error> {

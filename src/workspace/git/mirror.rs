@@ -1,7 +1,7 @@
 //! The worktree's private repositories. Each borrows the user's objects and has copies of the rest, so git works
 //! fully in a block, shows what the user would see, and cannot touch their repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -9,6 +9,7 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::adopt::{self, COMMAND_SOURCES};
 use super::{GitDirs, GitState, read};
 use crate::support::files::{At, private_dir};
 use crate::support::home::project_key;
@@ -48,8 +49,7 @@ impl Workspace {
     /// Brings each private repository up to date. With `reset`, HEAD and the index become the user's again.
     pub(in crate::workspace) fn follow_git(&mut self, reset: bool) -> Result<()> {
         let recorded = self.slot.record.mirrors.keys();
-        let tops: std::collections::BTreeSet<PathBuf> =
-            self.slot.real.repositories().chain(recorded).cloned().collect();
+        let tops: BTreeSet<PathBuf> = self.slot.real.repositories().chain(recorded).cloned().collect();
         for top in tops {
             let (private, link) = (self.private_repository(&top), self.copy.top.join(&top).join(".git"));
             let is_usable = self.copy.open(&top).is_ok() && self.slot.copy.get(&top.join(".git")).is_none();
@@ -67,8 +67,7 @@ impl Workspace {
                     self.layout.protected.push(folder.clone());
                 }
             }
-            let own = if theirs.own == theirs.common { private.clone() } else { private.join(LINKED) };
-            let copier = Copier { theirs, ours: GitDirs { own, common: private }, link };
+            let copier = Copier::new(theirs, private, link);
             let old = self.slot.record.mirrors.get(&top).filter(|_| copier.ours.own.join("HEAD").exists());
             let new = copier.update(old, reset)?;
             if old.is_some_and(|old| old.state != new.state) {
@@ -80,6 +79,27 @@ impl Workspace {
                 remove_all(&copier.link)
                     .and_then(|()| fs::write(&copier.link, pointer))
                     .at("write", &copier.link)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes away whatever blocks have told git to run, before the user's own command runs here unconfined.
+    /// Follow the user first.
+    pub fn disarm_git(&mut self) -> Result<()> {
+        for top in
+            self.slot.copy.repositories().chain(self.slot.record.mirrors.keys()).collect::<BTreeSet<_>>()
+        {
+            let link = self.copy.top.join(top).join(".git");
+            let theirs = GitDirs::at(&self.real.top.join(top));
+            if self.copy.open(&top.join(".git")).is_ok() {
+                adopt::disarm(&link)?;
+            } else if let Some(theirs) = theirs {
+                Copier::new(theirs, self.private_repository(top), link.clone())
+                    .disarm()
+                    .at("reset", &link)?;
+            } else if self.copy.open(top).is_ok() {
+                remove_all(&link).at("remove", &link)?;
             }
         }
         Ok(())
@@ -122,6 +142,26 @@ struct Copier {
 }
 
 impl Copier {
+    fn new(theirs: GitDirs, private: PathBuf, link: PathBuf) -> Self {
+        let own = if theirs.own == theirs.common { private.clone() } else { private.join(LINKED) };
+        Self { theirs, ours: GitDirs { own, common: private }, link }
+    }
+
+    /// Puts back the user's hooks and settings, in place of any that a block wrote.
+    fn disarm(&self) -> io::Result<()> {
+        let linked = COMMAND_SOURCES
+            .iter()
+            .filter(|_| self.ours.own != self.ours.common)
+            .map(|name| Path::new(LINKED).join(name));
+        let names: Vec<PathBuf> = COMMAND_SOURCES.iter().map(PathBuf::from).chain(linked).collect();
+        names.iter().try_for_each(|name| self.clear(name).map(drop))?;
+        for (name, (source, _)) in files(&self.theirs) {
+            if names.iter().any(|cleared| name.starts_with(cleared)) {
+                copy_file(&source, &self.clear(&name)?)?;
+            }
+        }
+        self.make_private()
+    }
     /// Copies what the user has changed since `old`. A block's own branches and stashes stay.
     fn update(&self, old: Option<&Mirror>, reset: bool) -> Result<Mirror> {
         let state = self.theirs.state();

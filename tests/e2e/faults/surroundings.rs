@@ -55,7 +55,6 @@ fn a_deleted_worktree_comes_back_with_its_work() {
 }
 
 #[test]
-#[cfg(any())]
 fn work_follows_a_project_that_was_moved() {
     let world = World::new();
     world.model.script([

@@ -133,3 +133,19 @@ fn an_activated_virtualenv_finds_the_worktrees_code_wherever_it_lives() {
         has(&world.block(&[], check), "exit=\"0\"");
     }
 }
+
+#[test]
+fn the_users_own_command_runs_nothing_that_a_block_gave_to_git() {
+    let world = repository(&[("a.txt", "a\n")]);
+    world.write(".git/hooks/post-commit", format!("#!/bin/sh\ntouch {}/own-hook\n", world.root.display()));
+    world.sh("chmod +x .git/hooks/post-commit");
+    let plant = format!(
+        "git config core.fsmonitor '{run}'; git config filter.x.clean '{run}'; echo '* filter=x' > .gitattributes
+         hooks=$(git rev-parse --git-path hooks); mkdir -p $hooks; echo '{run}' > $hooks/pre-commit; chmod +x $hooks/*",
+        run = format_args!("touch {}/planted", world.root.display())
+    );
+    has(&world.block(&[], &format!("{plant}\ngit init -q lib; cd lib; {plant}")), "exit=\"0\"");
+    let commit = "git status && git add .gitattributes && git commit -qm mine";
+    world.aish(&[&format!(":{commit} && cd lib && {commit}")]).run().success();
+    assert!(world.exists("../own-hook") && !world.exists("../planted"));
+}

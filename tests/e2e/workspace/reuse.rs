@@ -79,6 +79,8 @@ fn a_fork_has_the_files_of_an_earlier_turn() {
     chat.block("echo 1 > a.txt");
     let position = chat.workspace.position();
     chat.block("echo 2 > a.txt; echo 2 > b.txt");
+    let steps = aish::workspace::checkpoints(&home(&world), "one").unwrap();
+    assert_eq!(steps.iter().map(|(_, paths)| paths.len()).collect::<Vec<_>>(), [1, 2]);
     fork(&home(&world), "one", position, "two").unwrap();
     assert_eq!(unmerged(&home(&world), "two").unwrap().added, 1);
     let mut forked = Chat::named(&world, "two");
@@ -110,11 +112,15 @@ fn disk_use_stays_bounded() {
 fn work_follows_a_project_that_was_moved_but_not_into_another() {
     let mut world = repository(&[("a.txt", "a\n")]);
     let mut chat = Chat::new(&world);
-    chat.block("echo b > a.txt");
+    chat.block(&format!("echo b > a.txt; {}", large("dump.sql", "x")));
     chat.close();
+    world.sh("mv ../shop ../store");
     let elsewhere = Projects::discover(&[], &world.home, false).unwrap();
     assert!(matches!(Chat::open(&world, &elsewhere, "one"), Err(Error::OtherProject(_))));
-    world.sh("mv ../shop ../store");
     world.project = world.root.join("store");
-    Chat::new(&world).merge_all();
+    assert_eq!(with_unmerged(&home(&world), &projects(&world)).len(), 1);
+    let mut chat = Chat::new(&world);
+    assert_eq!(chat.sh("git status -s"), " M a.txt\n?? dump.sql\n");
+    chat.merge(&["a.txt", "dump.sql"]);
+    assert_eq!(world.sh("cat a.txt; head -c1 dump.sql"), "b\nx");
 }
