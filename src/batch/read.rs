@@ -183,9 +183,10 @@ impl Batch {
         Ok(())
     }
 
-    /// Whether an `.aillyrc` covers every folder that would be sent from.
-    pub fn is_prompt_folder(&self) -> bool {
-        self.groups.iter().all(|group| group.jobs.is_empty() || group.scope.has_aillyrc)
+    /// The first folder whose files count as prompts although no `.aillyrc` says that it is a prompt folder.
+    pub fn loose_folder(&self) -> Option<&Path> {
+        let loose = self.groups.iter().find(|group| !group.jobs.is_empty() && !group.scope.has_aillyrc);
+        loose.map(|group| group.path.as_path())
     }
 
     /// Whether [`turn`](Self::turn) sends any of the folder's files.

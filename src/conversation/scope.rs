@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use super::error::{Error, Result};
 use super::head::Document;
 use super::keys::{self, Head, Keys, Parent, ViewKey};
-use super::names;
 use super::template::View;
+use super::{Source, names};
 use crate::support::files;
 use crate::support::home::resolve;
 
@@ -114,15 +114,18 @@ impl Rc {
 }
 
 impl Scope {
-    pub fn new(keys: Keys, system: &str, view_files: &[PathBuf], gate: &Gate) -> Result<Self> {
-        let mut scope = Self { keys, ..Self::default() };
-        for file in view_files {
+    pub fn new(source: &Source, gate: &Gate) -> Result<Self> {
+        let mut scope = Self { keys: source.keys.clone(), ..Self::default() };
+        for file in &source.view_files {
             let file = resolve(&gate.root.join(file));
             scope.given_view.push(keys::read_view(&file)?);
             gate.note(|findings| findings.views.push(file));
         }
-        let rendered = scope.given_view.render(system.trim().to_owned(), &mut scope.unknown);
+        let rendered = scope.given_view.render(source.system.trim().to_owned(), &mut scope.unknown);
         scope.given_system = rendered.map_err(|cause| Error::Template { path: "--system".into(), cause })?;
+        if source.climbs {
+            scope.climb(gate)?;
+        }
         Ok(scope)
     }
 

@@ -59,13 +59,13 @@ impl System {
     pub fn read(folder: &Path, state: &Path, inherited: String) -> Self {
         let generated = files::read_text(&state.join(BESIDE)).ok();
         match author(folder) {
-            Author::Nobody => Self { generated, ..Self::default() },
+            Author::Nobody if inherited.is_empty() => Self { generated, ..Self::default() },
             Author::Aish(body) => Self { generated: generated.or(Some(body)), ..Self::default() },
             Author::AishThenUser => {
                 let base = files::read_text(&state.join(BASE)).unwrap_or_default();
                 Self { generated, users: Some(inherited), base: Some(base) }
             }
-            Author::User => Self { generated, users: Some(inherited), base: None },
+            Author::Nobody | Author::User => Self { generated, users: Some(inherited), base: None },
         }
     }
 

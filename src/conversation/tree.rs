@@ -35,6 +35,8 @@ pub struct Source {
     pub view_files: Vec<PathBuf>,
     /// Files beyond the root that the user lets the tree read.
     pub accepted: Vec<PathBuf>,
+    /// Whether to act as if the root had `parent: always`.
+    pub climbs: bool,
     /// Whether to read what `.gitignore` files exclude.
     pub with_ignored: bool,
 }
@@ -101,7 +103,7 @@ impl Tree {
     pub fn read(source: &Source) -> Self {
         let gate = Gate { root: &source.root, accepted: &source.accepted, findings: Mutex::default() };
         let mut tree = Self::default();
-        match Scope::new(source.keys.clone(), &source.system, &source.view_files, &gate) {
+        match Scope::new(source, &gate) {
             Ok(given) => tree.read_folders(source, &given, &gate),
             Err(error) => tree.errors.push(error),
         }

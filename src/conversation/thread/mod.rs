@@ -6,6 +6,7 @@ mod stamps;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -190,7 +191,11 @@ impl Thread {
 
     fn load_files(&mut self) {
         let (root, with_ignored) = (self.folder().to_owned(), self.location.is_stored());
-        let mut tree = Tree::read(&Source { root, max_depth: Some(1), with_ignored, ..Source::default() });
+        // A chapter is continued with its book's system text, unless that is another user's.
+        let owner = |path: &Path| path.metadata().map(|file| file.uid()).ok();
+        let climbs = !with_ignored && owner(&root.with_file_name(names::SYSTEM)) == owner(&root);
+        let mut tree =
+            Tree::read(&Source { root, max_depth: Some(1), with_ignored, climbs, ..Source::default() });
         let Folder { scope, prompts, mut errors, .. } = tree.folders.pop().unwrap_or_default();
         errors.append(&mut tree.errors);
         self.system = System::read(self.folder(), &self.location.state, scope.system());

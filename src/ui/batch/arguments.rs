@@ -94,6 +94,9 @@ pub struct Args {
     /// print events, one JSON object a line
     #[arg(long)]
     pub json: bool,
+    /// how much aish logs; debug shows requests and timings
+    #[arg(long, value_name = "LEVEL")]
+    pub log_level: Option<String>,
 }
 
 /// A flag, or else Ailly's variable for it.

@@ -20,7 +20,7 @@ use crate::agent::frontend::Frontend;
 use crate::batch::{Batch, Draft, Error, Estimate, LineEdit, Lines, Plugin, Services, Source};
 use crate::conversation::{self, Finish, Reply};
 use crate::model::Delta;
-use crate::settings::{Assignment, Trust};
+use crate::settings::{Assignment, Opt, Trust};
 use crate::support::files::{self, At};
 use crate::support::home::Home;
 use crate::support::user::Level;
@@ -100,8 +100,10 @@ impl Command {
         let plugin = arguments::or_variable(args.plugin.as_ref(), "AILLY_PLUGIN").filter(|_| !args.clean);
         let plugin = plugin.map_or(Ok(None), |name| Plugin::named(&name))?;
         let home = Home::locate().map_err(|error| Error::Usage(error.to_string()))?;
+        let level = Opt::named("log-level").zip(args.log_level.clone());
+        let flags = [flags, level.map(|(option, text)| Assignment { option, text }).as_slice()].concat();
         let trust = Trust::new(&home, args.trust);
-        let services = Services::load(&home, flags, trust, self.front.clone(), &source.root).await?;
+        let services = Services::load(&home, &flags, trust, self.front.clone(), &source.root).await?;
         let setup = Setup { source, plugin, services };
         match (prompt, args.lines) {
             (None, _) => self.generate(setup).await,
@@ -115,7 +117,7 @@ impl Command {
     }
 
     async fn generate(&self, Setup { source, plugin, services }: Setup) -> Result<u8> {
-        let (args, mode, root) = (&self.args, self.args.mode(), source.root.clone());
+        let (args, mode) = (&self.args, self.args.mode());
         let mut batch = Batch::read(source, plugin, services).await?;
         if args.clean {
             return batch.clean(&|event| self.report.event(event)).map(|()| 0);
@@ -129,8 +131,7 @@ impl Command {
                 .map(|()| 0);
         }
         let estimate = Estimate::of(&items);
-        let is_loose = !batch.is_prompt_folder();
-        if let Some(status) = self.refusal(estimate, is_loose.then_some(&root)).await {
+        if let Some(status) = self.refusal(estimate, batch.loose_folder()).await {
             return Ok(status);
         }
         self.report.start(estimate.requests);
@@ -177,10 +178,10 @@ impl Command {
         let folder = last.ancestors().find(|path| path.is_dir()).unwrap_or(last).to_owned();
         let batch = Batch::around(source, &folder, plugin, services).await?;
         let draft = batch.turn(prompt).await?;
-        let loose = !batch.is_prompt_folder() && batch.has_context();
+        let loose = batch.loose_folder().filter(|_| batch.has_context());
         // What a pipe has taken cannot be taken back if the reply has to start again.
         let streams = io::stdout().is_terminal() || self.args.json;
-        let reply = match self.send(&batch, &draft, loose.then_some(&folder), streams).await? {
+        let reply = match self.send(&batch, &draft, loose, streams).await? {
             Ok(reply) => reply,
             Err(status) => return Ok(status),
         };

@@ -46,7 +46,7 @@ pub async fn plan(State(site): Shared, Json(wish): Json<Wish>) -> Answer<Json<Pl
     let (input, output) = (text::thousands(input_tokens), text::thousands(output_tokens));
     let cautions = [
         (running.clone().any(|item| item.status == Status::Edited), "Your edited reply moves to .replaced."),
-        (!batch.is_prompt_folder(), "This folder has no .aillyrc, so it may not be meant for prompts."),
+        (batch.loose_folder().is_some(), "This folder has no .aillyrc, so it may not be meant for prompts."),
     ];
     let facts = [
         text::list(running.map(|item| item.path.to_string_lossy()), 4),

@@ -40,6 +40,19 @@ fn any_prompt_folder_can_be_continued() {
 }
 
 #[test]
+fn a_chapter_is_continued_with_its_books_system_text() {
+    let world = world();
+    for (name, text) in [(".aillyrc", RC), ("who.yaml", "who: Ann"), ("one/1.md", "Greet {{who}}")] {
+        world.write(format!("book/{name}"), text);
+    }
+    batch::call(&world, &["--root", "book"]).success();
+    say(&world, &["--thread", "book/one", "More"]);
+    assert_eq!(sent(&world), ["Greet Ann", "re: Greet Ann", "More"]);
+    assert!(world.model.last().system().ends_with("Write for Ann."));
+    assert!(batch::sent(&world, &["--root", "book"]).is_empty());
+}
+
+#[test]
 fn a_conversation_from_elsewhere_brings_no_settings_and_reads_no_other_files() {
     let world = world();
     let saved = say(&world, &["--test", "touch ../tested", "--max-completion-tokens", "77", "one"]);
