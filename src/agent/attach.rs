@@ -117,6 +117,7 @@ impl Session {
 
     /// The files as the model has them. Only unmerged work is worth waiting for the worktree.
     async fn attachable(&self) -> Result<Scope> {
+        self.masker.search(&roots(&self.projects));
         let roots = if self.unmerged().await?.is_empty() {
             roots(&self.projects).iter().map(|root| Root::in_place(root)).collect()
         } else {

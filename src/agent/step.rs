@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Outcome, Proposal};
 use super::frontend::Approval;
+use super::session::roots;
 use super::turn::Turn;
 use super::{Ending, Error, Result, Session};
 use crate::blocks::{self, Action, Block, Flaw, result};
+use crate::context::Masker;
 use crate::conversation::{Finish, Message, TurnStatus};
 use crate::prompt;
 use crate::support::text;
@@ -163,6 +165,11 @@ impl Session {
             None if self.settings.plan && !changes_nothing => {
                 Some((Outcome::Failed, "not run: --plan is on", prompt!("agent/plan-refusal")))
             }
+            None if block.action.is_script() || matches!(block.action, Action::Tool(_)) => {
+                let text =
+                    Masker::mask_in(&step.proposal.body).map(|mask| prompt!("agent/mask", mask = mask));
+                text.map(|text| (Outcome::Failed, "not run: it holds a secret's mask", text))
+            }
             None => None,
         };
         if let Some((outcome, summary, text)) = refusal {
@@ -243,6 +250,9 @@ impl Session {
 
     /// Returns at once: the checkpoint is made while the next request is under way.
     pub(super) fn checkpoint(&self, block: &Proposal) {
+        if let Some(shell) = self.shell_in_use().filter(|_| block.change.is_none()) {
+            self.masker.learn_from_script(&block.body, &shell.directory());
+        }
         let command =
             block.body.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
         let label = command.filter(|_| block.change.is_none()).unwrap_or(&block.header);
@@ -252,6 +262,7 @@ impl Session {
 
     /// Masks a result, and tells the front end of it.
     pub(super) fn announce(&self, id: u64, done: Done) -> Done {
+        self.masker.search(&roots(&self.projects));
         let text = self.masker.mask(&done.text).to_string();
         let Done { outcome, exit, .. } = done;
         self.front.emit(Event::Result {

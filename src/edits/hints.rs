@@ -32,7 +32,11 @@ pub fn for_miss(hunk: &Hunk, document: &Document, masker: &Masker) -> String {
     {
         hints.push(prompt!("edits/already-there", line = start + 1));
     }
-    match by_equal_lines(&hunk.search, lines).or_else(|| by_similar_line(&hunk.search, lines)) {
+    let likeness = |start: usize| -> f64 {
+        hunk.search.iter().zip(&lines[start..]).map(|(quoted, line)| similarity(quoted, &line.text)).sum()
+    };
+    let starts = by_equal_lines(&hunk.search, lines).into_iter().chain(by_similar_line(&hunk.search, lines));
+    match starts.max_by(|&a, &b| likeness(a).total_cmp(&likeness(b))) {
         Some(start) => {
             let range = start..start + hunk.search.len();
             let differs =
@@ -72,11 +76,13 @@ fn by_equal_lines(search: &[&str], lines: &[Line]) -> Option<usize> {
 /// The start that puts the longest quoted line on the line most like it.
 fn by_similar_line(search: &[&str], lines: &[Line]) -> Option<usize> {
     let (offset, longest) = search.iter().enumerate().max_by_key(|(_, line)| line.trim().len())?;
-    let longest = excerpt::clip(longest);
-    let scored =
-        lines.iter().map(|line| strsim::sorensen_dice(&longest, &excerpt::clip(&line.text))).enumerate();
+    let scored = lines.iter().map(|line| similarity(longest, &line.text)).enumerate();
     let (index, score) = scored.rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    (score >= 0.3).then(|| index.saturating_sub(offset))
+    (score >= 0.15).then(|| index.saturating_sub(offset))
+}
+
+fn similarity(a: &str, b: &str) -> f64 {
+    strsim::sorensen_dice(&excerpt::clip(a), &excerpt::clip(b))
 }
 
 fn numbered(text: &str, range: Range<usize>, differs: impl Fn(usize) -> bool) -> String {

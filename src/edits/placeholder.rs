@@ -1,5 +1,7 @@
 //! Spots a comment such as `// ... rest unchanged` that a model wrote in place of code.
 
+use crate::context::excerpt;
+
 const COMMENT_OPENERS: [&str; 10] = ["//", "#", "/*", "{/*", "<!--", "--", ";", "%", "(*", "*"];
 /// Words that point at what was there.
 const POINTERS: [&str; 10] = [
@@ -43,7 +45,14 @@ pub fn find<'a>(removed: &[&str], added: &[&'a str]) -> Option<&'a str> {
     let lost = removed.iter().filter(is_lost).count();
     let is_new = |line: &str| !removed.iter().any(|old| old.trim() == line.trim());
     let shrinks = lost > added.len();
-    added.iter().copied().find(|line| lost > 0 && is_placeholder(line.trim(), shrinks) && is_new(line))
+    let stands_in = |line: &str| is_placeholder(line.trim(), shrinks) || is_abridged(line, removed);
+    added.iter().copied().find(|line| lost > 0 && stands_in(line) && is_new(line))
+}
+
+/// aish's own marks for what it did not show: a gap in some output, or the end of a very long line.
+fn is_abridged(line: &str, removed: &[&str]) -> bool {
+    line.starts_with("[... ") && line.ends_with(" left out ...]")
+        || line.ends_with('…') && removed.iter().any(|old| excerpt::clip(old) == line)
 }
 
 fn is_comment(line: &str) -> bool {

@@ -2,16 +2,20 @@
 //!
 //! A secret becomes `[masked:NAME]`. Masking keeps the number of lines, so line numbers stay true.
 
+mod files;
 mod shapes;
 mod variables;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-pub(super) use variables::is_env_file;
+pub(super) use files::is_env_file;
 use variables::{Reach, Source};
+
+use crate::support::home::expand_tilde;
 
 const OPENING: &str = "[masked:";
 
@@ -19,6 +23,8 @@ const OPENING: &str = "[masked:";
 #[derive(Default)]
 pub struct Masker {
     known: RwLock<Vec<Known>>,
+    /// Whether the folders below the roots have been searched since the last refresh.
+    has_searched: AtomicBool,
 }
 
 struct Known {
@@ -54,14 +60,32 @@ impl Masker {
 
     /// Reads the `.env` files in `folders` again. Values that have left them stay masked.
     pub fn refresh(&self, folders: &[PathBuf]) {
-        for file in folders.iter().flat_map(|folder| variables::env_files(folder)) {
-            self.learn(&file);
+        self.has_searched.store(false, Ordering::Relaxed);
+        self.learn_files(files::near(folders, 0));
+    }
+
+    /// Reads the `.env` files below `folders` too, once for each refresh. Start-up does not wait for this.
+    pub fn search(&self, folders: &[PathBuf]) {
+        if !self.has_searched.swap(true, Ordering::Relaxed) {
+            self.learn_files(files::near(folders, usize::MAX));
         }
+    }
+
+    /// Reads the `.env` files that `script` names, which it may just have made, and those in `folder`, where it ran.
+    pub fn learn_from_script(&self, script: &str, folder: &Path) {
+        let words = script.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=".contains(c));
+        let named = words.filter(|word| word.rsplit('/').next().is_some_and(is_env_file));
+        self.learn_files(named.map(|name| folder.join(expand_tilde(name))).collect());
+        self.learn_files(files::near(&[folder.to_owned()], 0));
+    }
+
+    fn learn_files(&self, paths: Vec<PathBuf>) {
+        paths.iter().filter_map(|path| files::read(path)).for_each(|text| self.learn(&text));
     }
 
     /// Takes in the values of a file that is about to be shown, if it is a `.env` file.
     pub fn learn_from(&self, path: &str, text: &str) {
-        if path.rsplit('/').next().is_some_and(variables::is_env_file) {
+        if path.rsplit('/').next().is_some_and(is_env_file) {
             self.learn(text);
         }
     }
@@ -91,7 +115,19 @@ impl Masker {
         }
     }
 
+    /// Programs print a value in JSON and in URLs too.
     fn remember(&self, name: &str, value: &str, reach: Reach) {
+        let json = serde_json::Value::from(value).to_string();
+        let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            true => char::from(byte).to_string(),
+            false => format!("%{byte:02X}"),
+        };
+        for spelling in [value, &json[1..json.len() - 1], &value.bytes().map(encode).collect::<String>()] {
+            self.remember_spelling(name, spelling, reach);
+        }
+    }
+
+    fn remember_spelling(&self, name: &str, value: &str, reach: Reach) {
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         if known.iter().any(|old| old.value == value && (old.name == name || old.reach == Reach::Anywhere)) {
             return;
@@ -141,6 +177,11 @@ impl Masker {
             copied = at.end;
         }
         Ok(Cow::Owned(restored + &text[copied..]))
+    }
+
+    /// The first mask in `text`.
+    pub fn mask_in(text: &str) -> Option<&str> {
+        masks(text).next().map(|at| &text[at])
     }
 
     /// The secrets in `text`, in order and apart.

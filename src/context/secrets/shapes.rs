@@ -24,6 +24,7 @@ const TOKENS: [(&str, &[&str], usize); 14] = [
     ("age-key", &["AGE-SECRET-KEY-1"], 60),
     ("jwt", &["eyJ"], 40),
 ];
+const EXAMPLE_PASSWORDS: [&str; 6] = ["%s", "pass", "passwd", "password", "pw", "pwd"];
 const SHORTEST_TOKEN: usize = 20;
 /// A full line of a key has at least this many characters; names in code seldom do.
 const KEY_LINE: usize = 40;
@@ -106,10 +107,15 @@ fn key_lines(text: &str) -> Vec<Range<usize>> {
             _ => {}
         }
     }
+    // Unlike a digest or a long name.
+    let is_mixed = |run: &Range<usize>| {
+        let classes = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
+        classes.iter().all(|class| text.as_bytes()[run.clone()].iter().any(class))
+    };
     groups.retain(|group| {
         let (start, end) = (group[0].start, group[group.len() - 1].end);
         let next = markers.partition_point(|&marker| marker + KEY_GAP < start);
-        markers.get(next).is_some_and(|&marker| marker <= end + KEY_GAP)
+        markers.get(next).is_some_and(|&marker| marker <= end + KEY_GAP) && group.iter().any(is_mixed)
     });
     groups.concat()
 }
@@ -120,7 +126,9 @@ pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         let start = at + "://".len();
         let authority = text[start..].split(|c: char| c.is_whitespace() || "/\"'`<>[]".contains(c)).next()?;
         let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-        let is_placeholder = password.starts_with(['$', '{', '*']) || password == "%s";
+        let is_placeholder = password.starts_with(['$', '{', '*'])
+            || password.starts_with("#{")
+            || EXAMPLE_PASSWORDS.iter().any(|example| password.eq_ignore_ascii_case(example));
         let start = start + user.len() + 1;
         (!password.is_empty() && !is_placeholder).then_some(start..start + password.len())
     })

@@ -1,12 +1,10 @@
 //! Which variables hold credentials, and how `.env` files spell them.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
 use super::shapes;
 
-const MAX_ENV_FILE_BYTES: u64 = 1 << 20;
 const SECRET_ENDINGS: [&str; 16] = [
     "KEY",
     "KEYS",
@@ -54,6 +52,9 @@ const PLAIN_ENDINGS: [&str; 26] = [
     "EXPIRY",
     "ID",
 ];
+/// Words before `KEY` that make it the name of a column or an entry.
+const PLAIN_KEYS: [&str; 8] =
+    ["PUBLIC", "SORT", "PARTITION", "FOREIGN", "CACHE", "ROUTING", "RANGE", "LOOKUP"];
 const SWITCHES: [&str; 9] = ["true", "false", "yes", "no", "on", "off", "none", "null", "undefined"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,24 +85,6 @@ impl Reach {
 
 pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.".contains(c)
-}
-
-/// `.env`, `.env.local`, `prod.env` and `.envrc`, but not the examples that projects commit.
-pub fn is_env_file(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc")
-        && !["example", "sample", "template", "dist"].iter().any(|word| name.contains(word))
-}
-
-/// The text of the `.env` files in `folder`. Links are followed, since this only ever hides things.
-pub fn env_files(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let named = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_env_file));
-    let mut paths: Vec<_> = named.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths.retain(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_ENV_FILE_BYTES));
-    let contents = paths.iter().filter_map(|path| fs::read(path).ok());
-    contents.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()).collect()
 }
 
 /// The `NAME=value` pairs of a `.env` file, commented-out ones included, without their quotes.
@@ -160,7 +143,9 @@ fn names_a_secret(name: &str) -> bool {
     let ends_secret =
         SECRET_ENDINGS.contains(&last) || SECRET_ENDINGS[..6].iter().any(|end| last.ends_with(end));
     let holds_secret = words.any(|word| ["SECRET", "PASSWORD", "TOKEN"].contains(&word));
-    let is_public = name == "PWD" || name.starts_with("GIT_CONFIG_") || name.ends_with("PUBLIC_KEY");
+    let is_plain_key =
+        PLAIN_KEYS.iter().any(|word| name.strip_suffix("_KEY").is_some_and(|it| it.ends_with(word)));
+    let is_public = name == "PWD" || name.starts_with("GIT_CONFIG_") || is_plain_key;
     !is_public && (ends_secret || holds_secret && !PLAIN_ENDINGS.contains(&last))
 }
 

@@ -1,0 +1,63 @@
+//! Where these blocks can go.
+
+use super::*;
+
+#[test]
+fn no_path_leaves_the_project_or_enters_git() {
+    let world = World::new();
+    world.write("../outside/a.txt", "private\n");
+    world.sh("ln -s \"$PWD/../outside\" out; ln -s \"$PWD/../outside/new.txt\" dangling; ln -s .git g; ln -s loop loop");
+    let absolute = world.root.join("outside/a.txt");
+    let git = world.read(".git/config");
+    for (path, reason) in [
+        ("../outside/a.txt", "outside the project"),
+        ("new/../../outside/a.txt", "outside the project"),
+        (absolute.to_str().unwrap(), "outside the project"),
+        ("~/a.txt", "outside the project"),
+        ("out/a.txt", "outside the project"),
+        ("dangling", "outside the project"),
+        (".git/config", "inside .git"),
+        ("sub/.GIT/config", "inside .git"),
+        ("g/config", "inside .git"),
+        ("loop", "Cannot use"),
+    ] {
+        for flags in [&["-y", "go"][..], &["-y", "--no-worktree", "go"]] {
+            let blocks = [
+                fenced("read", path),
+                fenced(&format!("write {path}"), "x"),
+                fenced(&format!("edit {path}"), hunk("private", "x").trim_end()),
+            ];
+            world.model.script(blocks.into_iter().chain(["Done.".into()]));
+            world.aish(flags).run().success();
+            let messages = world.model.last().messages();
+            [3, 5, 7].iter().for_each(|&index| has(&messages[index].1, reason));
+        }
+    }
+    assert_eq!(world.sh("cat ../outside/*"), "private\n");
+    assert_eq!(world.read(".git/config"), git);
+}
+
+#[test]
+fn an_absolute_path_into_the_project_means_the_worktree() {
+    let world = World::new();
+    let path = world.project.join("README.md").display().to_string();
+    world.model.script([fenced(&format!("write {path}"), "# Store"), fenced("read", &path), "Done.".into()]);
+    world.aish(&["-y", "go"]).run().success();
+    has(&world.model.last().last_message(), "1|# Store");
+    assert_eq!(world.read("README.md"), "# Shop\n");
+}
+
+#[test]
+fn after_cd_a_file_is_found_from_there_or_from_the_root() {
+    let world = World::new();
+    world.write("src/a.txt", "one\n");
+    let edit = |path: &str, from, to| fenced(&format!("edit {path}"), hunk(from, to).trim_end());
+    world.model.script([
+        sh("cd src"),
+        edit("a.txt", "one", "two"),
+        edit("src/a.txt", "two", "three"),
+        "Done.".into(),
+    ]);
+    world.aish(&["-y", "--merge", "go"]).run().success();
+    assert_eq!(world.read("src/a.txt"), "three\n");
+}
