@@ -48,9 +48,4 @@ impl Session {
         let outcome = if reading.failed { Outcome::Failed } else { Outcome::Ok };
         Ok(Next::Done(Done::new(outcome, text::count(reading.lines, "line"), reading.text)))
     }
-
-    pub(super) async fn find_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
-        self.show(step);
-        Ok(Next::Done(Done::new(Outcome::Failed, "not available", "`find` is not available; use grep.")))
-    }
 }

@@ -17,6 +17,7 @@ mod outline;
 mod reply;
 mod request;
 mod scripts;
+mod search;
 mod session;
 mod step;
 mod turn;

@@ -132,15 +132,20 @@ impl Session {
         Ok(Filling { parts, limit: self.prompt_limit(&model).min(u32::MAX as usize), window: model.window() })
     }
 
-    /// Stays the same, byte for byte, while what it was built from does, so that the provider's cache hits.
-    async fn system_prompt(&mut self, model: &Model) -> Result<String> {
+    pub(super) fn subject(&self, model: Option<&Model>) -> Subject {
         let asked = self.settings.max_prompt_tokens.map_or(usize::MAX, |most| most as usize);
-        let subject = Subject {
+        Subject {
             projects: roots(&self.projects),
             start: self.projects.start.clone(),
-            window: (model.window().unwrap_or(USUAL_WINDOW) as usize).min(asked.max(LEAST_DESCRIBED_WINDOW)),
+            window: (model.and_then(Model::window).unwrap_or(USUAL_WINDOW) as usize)
+                .min(asked.max(LEAST_DESCRIBED_WINDOW)),
             home: self.launch.home.clone(),
-        };
+        }
+    }
+
+    /// Stays the same, byte for byte, while what it was built from does, so that the provider's cache hits.
+    async fn system_prompt(&mut self, model: &Model) -> Result<String> {
+        let subject = self.subject(Some(model));
         let place = match self.projects.mode {
             Mode::Worktree => prompt!("agent/worktree"),
             Mode::InPlace { .. } => prompt!("agent/in-place"),

@@ -10,6 +10,7 @@ use super::assistant::Acting;
 use super::desk::Desk;
 use super::event::Event;
 use super::frontend::Frontend;
+use super::search::Survey;
 use super::{Error, Result, Spent};
 use crate::assistants::Transport;
 use crate::blocks::result;
@@ -123,6 +124,7 @@ pub struct Session {
     pub(super) acting: Acting,
     pub(super) shell: OnceLock<Shell>,
     pub(super) state: State,
+    pub(super) survey: Survey,
     pub(super) blocks_shown: u64,
 }
 
@@ -164,6 +166,7 @@ impl Session {
             spent: Spent::default(),
             shell: OnceLock::new(),
             blocks_shown: 0,
+            survey: Survey::default(),
             launch,
             front,
             settings,

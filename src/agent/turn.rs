@@ -114,6 +114,7 @@ impl Session {
 
     /// Saves a message, masked, with the notes that were waiting for it.
     pub(super) fn append(&mut self, message: Message) -> Result<()> {
+        self.note_survey()?;
         let (text, notes) = (self.masker.mask(&message.text).to_string(), self.state.notes.join("\n"));
         self.thread.append(Message { text, notes, ..message })?;
         if !self.state.notes.is_empty() {
@@ -127,6 +128,7 @@ impl Session {
         self.reread()?;
         let model = self.model().await?;
         self.remember(Some(&model))?;
+        self.start_survey();
         if self.thread.exchanges().is_empty() {
             // The system prompt is about to describe the project as it is, so its changes are no news.
             self.desk.follow_quietly();

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::search::map;
 use super::walk::{Entry, Folder, Listing};
 use super::{Masker, Root, Scope, excerpt, git};
 use crate::prompt;
@@ -108,14 +109,53 @@ impl Subject {
 
     fn contents(&self, project: &Path, masker: &Masker) -> Vec<String> {
         let Some(root) = Folder::root(&Root::in_place(project)) else { return Vec::new() };
+        let is_quick = git::Repository::around(project).is_some_and(|git| git.is_small());
+        let mut parts = Vec::from_iter(is_quick.then(|| uncommitted(project, &root)).flatten());
         let tree = Tree::of(root, self.budget() / 3);
         let left = self.budget().saturating_sub(tokens(&tree.text));
-        let mut parts = vec![prompt!("context/tree", tree = tree.text)];
-        parts.extend(
-            tree.all_files.and_then(|files| whole(project, &files, left, masker)).unwrap_or_default(),
-        );
+        parts.push(prompt!("context/tree", tree = tree.text));
+        let files = tree.all_files.and_then(|files| whole(project, &files, left, masker));
+        parts.extend(files.unwrap_or_else(|| self.map(project).into_iter().collect()));
         parts
     }
+
+    fn map(&self, project: &Path) -> Option<String> {
+        let map = map::read(&self.home, project, self.budget() * 2 / 3)?;
+        Some(prompt!("search/map", map = map))
+    }
+
+    /// The parts of a description that take long to learn. It gives way to all other work meanwhile.
+    pub fn survey(&self) -> Vec<String> {
+        let survey = |project: &PathBuf| {
+            let Some(root) = Folder::root(&Root::in_place(project)) else { return Vec::new() };
+            let is_slow = git::Repository::around(project).is_some_and(|git| !git.is_small());
+            let changes = is_slow.then(|| uncommitted(project, &root)).flatten();
+            let small = Tree::of(root, self.budget() / 3).all_files;
+            let bytes = small.map_or(u64::MAX, |files| files.iter().map(|file| file.size).sum());
+            // Under this, the project is sure to have been shown whole.
+            let needs_map = bytes > self.budget() as u64;
+            if needs_map {
+                map::refresh(&self.home, project);
+            }
+            changes.into_iter().chain(self.map(project).filter(|_| needs_map)).collect()
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(|_| give_way()).build();
+        pool.map(|pool| pool.install(|| self.projects.iter().flat_map(survey).collect())).unwrap_or_default()
+    }
+}
+
+/// Lowers this thread's priority. Elsewhere than on Linux that would lower the whole process's.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
+}
+
+fn uncommitted(project: &Path, root: &Folder) -> Option<String> {
+    let paths = git::Repository::around(project)?.uncommitted(project)?;
+    let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
+    let listed = paths.iter().zip(root.lists(&paths)).filter(|(_, listed)| *listed);
+    let files = text::list(listed.map(|(path, _)| path.to_string_lossy().replace('\n', "^J")), 20);
+    (!files.is_empty()).then(|| prompt!("search/uncommitted", files = files))
 }
 
 fn environment() -> String {

@@ -1,9 +1,20 @@
 //! A project's git state, read without starting git, which a repository's config could make run anything.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::scope;
 use crate::prompt;
+
+/// About 150 files.
+const SMALL_INDEX_BYTES: u64 = 16_000;
+const OPERATIONS: [(&str, &str); 4] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+];
 
 pub struct Repository {
     /// The top of the working tree.
@@ -31,10 +42,32 @@ impl Repository {
     pub fn describe(&self) -> String {
         let head = line_in(&self.git_dir, "HEAD").unwrap_or_default();
         // A reftable repository keeps its real HEAD elsewhere.
-        match head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid") {
+        let head = match head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid") {
             Some(name) => prompt!("context/branch", name = name),
             None => prompt!("context/detached"),
+        };
+        match OPERATIONS.into_iter().find(|(mark, _)| self.git_dir.join(mark).exists()) {
+            Some((_, operation)) => format!("{head} {}", prompt!("search/operation", operation = operation)),
+            None => head,
         }
+    }
+
+    /// Whether [`Self::uncommitted`] takes only a millisecond or so.
+    pub fn is_small(&self) -> bool {
+        std::fs::metadata(self.git_dir.join("index")).is_ok_and(|index| index.len() <= SMALL_INDEX_BYTES)
+    }
+
+    /// The tracked files in `project` that differ from the last commit, from its root, in order.
+    pub fn uncommitted(&self, project: &Path) -> Option<Vec<PathBuf>> {
+        let repository = git2::Repository::open(&self.top).ok()?;
+        let mut options = git2::StatusOptions::new();
+        let statuses =
+            repository.statuses(Some(options.include_untracked(false).exclude_submodules(true))).ok()?;
+        let inside = project.strip_prefix(&self.top).ok()?;
+        let path = |entry: git2::StatusEntry<'_>| {
+            Some(Path::new(OsStr::from_bytes(entry.path_bytes())).strip_prefix(inside).ok()?.to_owned())
+        };
+        Some(statuses.iter().filter_map(path).collect())
     }
 }
 

@@ -19,6 +19,7 @@ pub mod history;
 mod kinds;
 mod mentions;
 mod scope;
+pub mod search;
 mod secrets;
 pub mod walk;
 

@@ -71,10 +71,8 @@ pub struct Listing {
 pub struct Entry {
     pub path: PathBuf,
     pub size: u64,
-    /// Changes whenever the file does.
+    /// Of its size and modification time, so a worktree's copy has the same one.
     pub stamp: u64,
-    /// When it last changed, in seconds since 1970.
-    pub changed: i64,
 }
 
 impl Folder {
@@ -147,16 +145,29 @@ impl Folder {
     }
 
     /// `None` for anything but a regular file.
-    #[allow(clippy::useless_conversion, reason = "the width of a time differs between systems")]
     pub fn entry(&self, name: &OsStr) -> Option<Entry> {
         let stat = rustix::fs::statat(&self.handle, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        let times = (stat.st_mtime, stat.st_mtime_nsec, stat.st_ctime, stat.st_ctime_nsec);
         (FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile).then(|| Entry {
             path: self.path.join(name),
             size: stat.st_size as u64,
-            stamp: FxBuildHasher.hash_one((times, stat.st_size, stat.st_ino)),
-            changed: stat.st_ctime.into(),
+            stamp: FxBuildHasher.hash_one((stat.st_mtime, stat.st_mtime_nsec, stat.st_size)),
         })
+    }
+
+    /// For each path from here, whether it is a file that is not ignored. Sorted paths are the quickest.
+    pub fn lists(&self, paths: &[&Path]) -> Vec<bool> {
+        let same_folder = |a: &&Path, b: &&Path| a.iter().next() == b.iter().next();
+        let group = |paths: &[&Path]| {
+            let name = paths[0].iter().next().unwrap_or_default();
+            let below: Vec<&Path> =
+                paths.iter().map(|path| path.strip_prefix(name).unwrap_or(path)).collect();
+            if below[0].as_os_str().is_empty() {
+                return vec![!self.skips(name, false) && self.entry(name).is_some(); paths.len()];
+            }
+            let child = self.child(name).filter(|_| !self.skips(name, true));
+            child.map_or_else(|| vec![false; paths.len()], |child| child.lists(&below))
+        };
+        paths.chunk_by(same_folder).flat_map(group).collect()
     }
 
     /// Every regular file from here down, in the same order each time, on all cores.

@@ -21,6 +21,7 @@ pub struct Repl<'a> {
 impl Repl<'_> {
     pub async fn run(mut self, first: Option<Line>) {
         self.session.desk.start();
+        self.session.start_survey();
         let mut speaker = Speaker::listen(self.session, &self.terminal);
         self.act(async |session| greet(session, first).await).await;
         let mut reader = Reader::new(self.terminal.clone(), self.session.launch.home.data.join("history"));

@@ -3,6 +3,7 @@
 mod attachments;
 mod compaction;
 mod limits;
+mod search;
 mod secrets;
 
 use std::path::PathBuf;
