@@ -47,6 +47,8 @@ const DENIED: &[&str] = &[
     "read-only file system",
     "operation not permitted",
     "eacces:",
+    "code: 'eacces'",
+    "code: 'erofs'",
     "no new privileges",
     "sudo: ",
     "/dev/tty: ",

@@ -46,6 +46,8 @@ const CACHES: &[(&str, &str)] = &[
     ("UV_CACHE_DIR", "uv"),
     ("GOCACHE", "go"),
     ("CCACHE_DIR", "ccache"),
+    // nyc and tap would otherwise write to the home folder.
+    ("SPAWN_WRAP_SHIM_ROOT", "spawn-wrap"),
 ];
 
 /// Large downloads in the user's cache folder, which tools should go on finding there.

@@ -26,6 +26,7 @@ mod processes;
 mod run;
 mod running;
 mod sandbox;
+mod standby;
 mod state;
 mod terminal;
 mod watch;
@@ -43,6 +44,7 @@ pub use keeper::{Program, Tethered, serve_if_keeper};
 pub use outcome::{Ending, Outcome};
 pub use output::{Limits, Trimmed, Trimmer};
 pub use run::Shell;
+pub use sandbox::{Access, Policy};
 
 use crate::support::files::FileError;
 use crate::support::home::Home;

@@ -1,10 +1,8 @@
 //! Starts each kind of script.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::fs;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -19,6 +17,7 @@ use super::output::Logs;
 use super::running::Running;
 use super::sandbox::Policy;
 use super::sandbox::probe::Probe;
+use super::standby::{Bash, Recipe, Standby, pipes};
 use super::state::{DRIVER, Exchange, State};
 use super::terminal::Relay;
 use super::watch::Watch;
@@ -33,6 +32,7 @@ pub struct Shell {
     /// What the last block started from.
     state_before: Mutex<Option<State>>,
     jobs: Jobs,
+    standby: Standby,
     holds: OnceCell<Result<(), String>>,
 }
 
@@ -44,6 +44,7 @@ impl Shell {
             state: Mutex::default(),
             state_before: Mutex::default(),
             jobs: Jobs::default(),
+            standby: Standby::default(),
             holds: OnceCell::new(),
         }
     }
@@ -74,11 +75,13 @@ impl Shell {
         on_output: OnOutput<'_>,
         cancel: &CancellationToken,
     ) -> Result<Outcome, Error> {
-        let (watch, exchange, directory) = self.start_block(script, options).await?;
+        let (watch, exchange, recipe) = self.start_block(script, options).await?;
         let mut outcome = watch.follow(&self.jobs, on_output, cancel).await;
         *lock(&self.state_before) = Some(self.carried());
         if !options.fresh {
-            outcome.directory = Some(self.carry_over(exchange.state())).filter(|now| *now != directory);
+            outcome.directory =
+                Some(self.carry_over(exchange.state())).filter(|now| *now != recipe.program.directory);
+            self.standby.prepare(recipe);
         }
         Ok(outcome)
     }
@@ -142,6 +145,11 @@ impl Shell {
         self.carried().directory(&self.setup)
     }
 
+    /// What a confined block may touch.
+    pub fn policy(&self) -> Policy {
+        Policy::new(&self.setup, false, false)
+    }
+
     /// The jobs that are still running.
     pub fn jobs(&self) -> Vec<Job> {
         self.jobs.running()
@@ -160,7 +168,7 @@ impl Shell {
         &self,
         script: &'a str,
         options: Options,
-    ) -> Result<(Watch<'a>, Exchange, PathBuf), Error> {
+    ) -> Result<(Watch<'a>, Exchange, Recipe), Error> {
         let started = Instant::now();
         if script.contains('\0') {
             return Err(Error::Nul);
@@ -175,14 +183,11 @@ impl Shell {
                 self.jobs.offline_keeper();
         }
         let state = if fresh { State::default() } else { self.carried() }.for_block(policy.is_some());
-        let directory = state.directory(&self.setup);
-        let program = bash(DRIVER, environment, &directory)?;
+        let recipe = Recipe { program: bash(DRIVER, environment, &state.directory(&self.setup))?, policy };
 
-        let exchange = Exchange::new(&state, script)?;
-        let (stdin, stdout, output) = pipes()?;
-        let (requests, asker) = UnixStream::pair()?;
-        let fds = [stdin.as_fd(), stdout.as_fd(), stdout.as_fd(), exchange.as_fd(), asker.as_fd()];
-        let keeper = Keeper::start(&program, &fds, Reach::Descendants, policy).await?;
+        let mut bash = self.standby.take(&recipe).await?;
+        bash.begin(&state, script)?;
+        let Bash { keeper, exchange, output, requests } = bash;
         let running = Running::new(keeper, output, output_lines, self.logs())?;
         requests.set_nonblocking(true)?;
         let requests = Some(tokio::net::UnixStream::from_std(requests)?);
@@ -196,7 +201,7 @@ impl Shell {
             requests,
             relay: None,
         };
-        Ok((watch, exchange, directory))
+        Ok((watch, exchange, recipe))
     }
 
     fn carried(&self) -> State {
@@ -223,12 +228,6 @@ impl Drop for Shell {
     fn drop(&mut self) {
         self.setup.tidy();
     }
-}
-
-/// A closed stdin, and both ends of a pipe for output.
-fn pipes() -> io::Result<(OwnedFd, OwnedFd, OwnedFd)> {
-    let (reader, writer) = io::pipe()?;
-    Ok((File::open("/dev/null")?.into(), writer.into(), reader.into()))
 }
 
 fn bash(command: &str, environment: Environment, directory: &Path) -> Result<Program, Error> {

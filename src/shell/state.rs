@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -18,7 +19,8 @@ use super::Setup;
 use crate::support::files::{self, FileError};
 
 /// Bash's `-c` argument. It is one line, so that error messages give the script's own line numbers.
-pub const DRIVER: &str = "IFS= read -rd '' -u 211 __aish_before; IFS= read -rd '' -u 211 __aish_script; \
+pub const DRIVER: &str = "read -ru 212 || exit; SECONDS=0; \
+    IFS= read -rd '' -u 211 __aish_before; IFS= read -rd '' -u 211 __aish_script; \
     eval \"$__aish_before\"; builtin eval \"$__aish_script\"; \
     { __aish_status=$?; __aish_save; builtin exit $__aish_status; } 2>/dev/null";
 const _: () = assert!(super::keeper::FIRST_EXTRA_FD == 211);
@@ -129,7 +131,15 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(state: &State, script: &str) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let file = File::from(rustix::fs::memfd_create("block", rustix::fs::MemfdFlags::CLOEXEC)?);
+        #[cfg(not(target_os = "linux"))]
+        let file = tempfile::tempfile()?;
+        Ok(Self { file, sent: 0, confined: true })
+    }
+
+    pub fn send(&mut self, state: &State, script: &str) -> io::Result<()> {
         let mut bytes = include_bytes!("prelude.bash").to_vec();
         bytes.extend(b"{ :\n");
         state.variables.values().for_each(|command| bytes.extend(command.iter().chain(b"\n")));
@@ -140,14 +150,8 @@ impl Exchange {
         }
         bytes.push(0);
         bytes.extend(script.bytes().chain([0]));
-
-        #[cfg(target_os = "linux")]
-        let mut file = File::from(rustix::fs::memfd_create("block", rustix::fs::MemfdFlags::CLOEXEC)?);
-        #[cfg(not(target_os = "linux"))]
-        let mut file = tempfile::tempfile()?;
-        file.write_all(&bytes)?;
-        file.rewind()?;
-        Ok(Self { file, sent: bytes.len() as u64, confined: state.confined })
+        (self.sent, self.confined) = (bytes.len() as u64, state.confined);
+        self.file.write_all_at(&bytes, 0)
     }
 
     /// `None` if bash did not get to report, as after `exec` or `kill -9`.

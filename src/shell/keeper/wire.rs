@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub const FIRST_EXTRA_FD: RawFd = 211;
 const MOST_FDS: usize = 5;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
     /// A path, or a name to look up on the `PATH` in `env`.
     pub path: OsString,

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 #[cfg(target_os = "linux")]
 pub use linux::confined_command;
-pub use policy::Policy;
+pub use policy::{Access, Policy};
 #[cfg(not(target_os = "linux"))]
 pub use seatbelt::confined_command;
 

@@ -43,7 +43,7 @@ pub enum Access {
 }
 
 /// Everything may be read and nothing written, except as the rules say. The deepest rule wins.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     /// Paths that exist and hold no symlink, parents first, each changing what its parent allows.
     rules: Vec<(OsString, Access)>,
@@ -66,7 +66,7 @@ impl Policy {
         // Of two rules for one path, the later stands.
         let mut rules = BTreeMap::new();
         let mut add = |access, paths: &mut dyn Iterator<Item = PathBuf>| {
-            let existing = paths.filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok());
+            let existing = paths.filter_map(|path| path.canonicalize().ok());
             rules.extend(existing.map(|path| (path, access)));
         };
         add(Access::Read, &mut ["/proc", "/sys"].into_iter().map(PathBuf::from));
@@ -97,6 +97,12 @@ impl Policy {
 
     pub fn access(&self, path: &Path) -> Access {
         self.rules().rfind(|(rule, _)| path.starts_with(rule)).map_or(Access::Read, |(_, access)| access)
+    }
+
+    /// The folders whose entries Landlock has to allow one by one.
+    pub fn listed_folders(&self) -> impl Iterator<Item = &Path> {
+        let hidden = self.rules().filter(|(_, access)| *access == Access::Hidden && !self.namespaces);
+        hidden.flat_map(|(path, _)| path.ancestors().skip(1)).chain([Path::new("/")])
     }
 
     #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const IN_HOME: &[&str] = &[
     ".ssh",
@@ -78,7 +78,7 @@ pub fn variables() -> impl Iterator<Item = &'static str> {
     PATH_VARIABLES.iter().chain(VALUE_VARIABLES).copied()
 }
 
-/// The paths that a confined block cannot open. Most do not exist.
+/// The paths that a confined block cannot open.
 pub fn paths() -> Vec<PathBuf> {
     let mut paths = Vec::new();
     if let Some(home) = dirs::home_dir() {
@@ -99,7 +99,10 @@ pub fn paths() -> Vec<PathBuf> {
     paths.extend(env::var("TMUX").ok().and_then(|value| Some(value.split_once(',')?.0.into())));
     paths.push("/run/screen".into());
     // People switch a credential off by pointing it at /dev/null.
-    paths
-        .retain(|path| path.is_absolute() && path.canonicalize().is_ok_and(|real| !real.starts_with("/dev")));
+    paths.retain(|path| {
+        path.is_absolute()
+            && path.exists()
+            && path.canonicalize().is_ok_and(|real| real != Path::new("/dev/null"))
+    });
     paths
 }

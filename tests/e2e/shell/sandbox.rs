@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 
 use super::systems::{everywhere, refuse};
 use super::{results, steps};
-use crate::harness::{World, has, lacks, sh};
+use crate::harness::{Reply, World, has, lacks, sh};
 
 /// A script that tries each line, and names those that work.
 fn attempts(lines: &str) -> String {
@@ -208,4 +208,25 @@ fn where_confinement_does_not_hold_yes_keeps_asking() {
         };
         std::thread::spawn(test).join().unwrap();
     }
+}
+
+#[test]
+fn each_block_meets_the_files_as_they_are_by_then() {
+    everywhere(|world, _| {
+        world.write(world.home.join(".netrc"), "old\n");
+        let home = world.home.clone();
+        // The pause lets aish prepare the next block's bash before these files change.
+        let after_changes = Reply::with(move |_, stream| {
+            std::thread::sleep(std::time::Duration::from_millis(150));
+            fs::write(home.join("staged"), "made-up\n").unwrap();
+            fs::rename(home.join("staged"), home.join(".netrc")).unwrap();
+            fs::write(home.join("notes"), "ordinary\n").unwrap();
+            stream.text("```sh\ncat ~/notes ~/.netrc\n```").finish("stop");
+        });
+        world.model.script([sh("true"), after_changes, "Done.".into()]);
+        world.aish(&["-y", "go"]).run().success();
+        let [result] = results(world);
+        has(&result, "\nordinary\n");
+        lacks(&result, "made-up");
+    });
 }
