@@ -2,7 +2,7 @@
 // Usage: node story.js ADDRESS CHROMIUM. With SCREENSHOTS set to a folder, it saves each view in light and dark.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { chromium } from "playwright-core";
 
 const [address = "", executablePath = ""] = process.argv.slice(2);
@@ -79,6 +79,37 @@ await page.getByRole("button", { name: "Save mine over it" }).click();
 await see(".rendered", "Mine.");
 await marked("book/02-storm.md", "edited");
 
+// Stopping a run keeps the reply that was there.
+await page.getByRole("link", { name: "03-landfall.md" }).click();
+await see("h1", "03-landfall.md");
+await press("g");
+await see("dialog[open]", "Generate 1 reply?");
+await press("Enter");
+await see(".streaming", "Never finished");
+await page.locator("main").getByRole("button", { name: "Stop" }).click();
+await see(".rendered", "She landed.");
+
+// Unsaved text outlasts a look at another prompt, and the loss of its file.
+await append("e", " Unsaved.");
+await press("Escape");
+await press("k");
+await see("h1", "02-storm.md");
+await press("j");
+await see("h1", "03-landfall.md");
+renameSync("book/03-landfall.md", "../away.md");
+await press("Control+s");
+await see("#notice", "not a prompt");
+await page.getByRole("link", { name: "03-landfall.md" }).waitFor({ state: "detached" });
+assert.equal(await page.getByLabel("prompt", { exact: true }).inputValue(), "Bring her ashore. Unsaved.");
+renameSync("../away.md", "book/03-landfall.md");
+await press("Control+s");
+await see("#notice", "Saved.");
+
+await press("?");
+await see("dialog[open]", "Keys");
+await picture("keys");
+await press("Escape");
+
 await press("2");
 await see(".message", "off by a cent");
 await see(".checkpoint", "checkpoint");
@@ -92,6 +123,9 @@ await (await download).saveAs("../export.html");
 await press("d");
 await see(".diff .added", "round()");
 await picture("changes");
+await page.setViewportSize({ width: 420, height: 760 });
+await picture("narrow");
+await page.setViewportSize({ width: 1280, height: 760 });
 await page.getByRole("button", { name: "MERGE cart.rs" }).press("Enter");
 await see("#notice", "Merged");
 await page.locator(".file", { hasText: "cart.rs" }).waitFor({ state: "detached" });

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::render::html::{Html, badge, encoded, html};
 use super::render::markdown::markdown;
+use super::render::transcript::usage;
 use super::site::{Answer, Shared};
 use crate::batch::{self, Item, Mode, Part, Status, Texts};
 use crate::support::text;
@@ -86,7 +87,7 @@ fn link(item: &Item) -> Html {
 }
 
 pub async fn view(State(site): Shared, Query(Named { path }): Query<Named>) -> Answer {
-    let Texts { prompt, reply, .. } = batch::texts(&site.launch.folder, site.inside(&path)?)?;
+    let Texts { prompt, reply, record } = batch::texts(&site.launch.folder, site.inside(&path)?)?;
     let path = path.display();
     // HTML changes some characters and drops a first newline, so the exact text also goes along as JSON.
     let editor = |side: &str, attribute: &str, text: &str| {
@@ -108,12 +109,13 @@ pub async fn view(State(site): Shared, Query(Named { path }): Query<Named>) -> A
          <button data-action='save' disabled>Save</button>\
          <button class='primary' data-action='generate' data-key='g' data-path='{0}'>Generate</button>{1}</header>\
          <div class='panes' data-path='{0}'><section class='pane'><header><h2>Prompt</h2></header>{2}</section>\
-         <section class='pane'><header><h2>Reply</h2>\
+         <section class='pane'><header><h2>Reply</h2><span class='name aside'>{3}</span>\
          <button class='quiet push' data-action='edit' data-key='r'><span>Edit</span><span>Done</span></button></header>\
-         <div class='rendered' tabindex='0'>{3}</div>{4}</section></div>",
+         <div class='rendered' tabindex='0'>{4}</div>{5}</section></div>",
         path,
         Html::trusted(STOP.to_owned()),
         editor("prompt", "data-key='e'", &prompt),
+        usage(&record),
         rendered,
         editor("reply", "hidden", &reply),
     ))

@@ -48,7 +48,7 @@ fn a_person_edits_a_prompt_generates_and_merges_a_file() {
         eventually("the page shows the first words", || signal.exists());
         stream.text("**swept the water** twice.").finish("stop");
     });
-    world.model.script([held, "She landed.".into()]);
+    world.model.script([held, "She landed.".into(), Reply::hanging("Never finished")]);
 
     let server = Server::start(&world, &[]);
     let chromium = which::which("chromium").unwrap();
@@ -60,6 +60,7 @@ fn a_person_edits_a_prompt_generates_and_merges_a_file() {
     has(&world.read("book/02-storm.md.ailly.md"), "twice. Mine.");
     has(&world.sh("cat book/.replaced/*"), "Theirs.");
     has(&world.read("book/03-landfall.md.ailly.md"), "She landed.");
+    has(&world.read("book/03-landfall.md"), "Unsaved.");
     has(&world.read("cart.rs"), ".round()");
     assert!(!world.exists("NOTES.md"));
 }

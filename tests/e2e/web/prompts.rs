@@ -40,7 +40,7 @@ fn the_price_comes_first_and_the_tree_follows_every_change() {
     assert!(world.model.requests().is_empty());
     server.post("/generate", json!({"count": 3})).is(200, "Generated 3 replies · $0.00");
     assert_eq!(states(&server), ["fresh"; 3]);
-    server.get("/view/prompt?path=2.md").is(200, "<strong>Second</strong> reply");
+    has(&server.get("/view/prompt?path=2.md").is(200, "<strong>Second</strong> reply"), "100 in · 10 out");
     server.post("/plan", json!({})).is(200, "Nothing is missing or stale");
 
     save(&server, "1.md", "reply", "**First** reply", "Mine").ok();

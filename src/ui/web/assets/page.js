@@ -29,6 +29,7 @@ const shownPath = () => all("[data-path].panes")[0]?.dataset.path;
 /** @type {(editor: HTMLTextAreaElement) => string} */
 const draftKey = (editor) => `${editor.name}:${editor.dataset.path ?? ""}`;
 
+const isUnsaved = () => editors().some((editor) => drafts.has(draftKey(editor)));
 /** @type {(editor: HTMLTextAreaElement) => string} */
 const onDisk = (editor) => String(JSON.parse(editor.dataset.seen ?? '""'));
 
@@ -52,13 +53,18 @@ async function request(route, body, signal) {
   return response;
 }
 
-/** The markup of a list or view, or its error as a paragraph. @type {(route: string) => Promise<string>} */
-async function markup(route) {
+/** @type {(error: unknown) => string} */
+const reason = (error) => (error instanceof Error ? error.message : String(error));
+
+/** The markup of a list or view, or its error as a paragraph. `null` rather than cover text that is unsaved.
+ * @type {(route: string, unsaved?: boolean) => Promise<string | null>} */
+async function markup(route, unsaved = false) {
   try {
     return await (await request(route)).text();
   } catch (error) {
-    const textContent = error instanceof Error ? error.message : "";
-    return Object.assign(document.createElement("p"), { className: "empty", textContent }).outerHTML;
+    const paragraph = Object.assign(document.createElement("p"), { className: "empty", textContent: reason(error) });
+    if (unsaved) tell(reason(error), true);
+    return unsaved ? null : paragraph.outerHTML;
   }
 }
 
@@ -97,7 +103,7 @@ async function refresh(samePlace = true) {
   const wanted = (tab = named ? (named === "prompt" ? "prompts" : "conversations") : (list.dataset.start ?? ""));
   // Moving within a list leaves the list as it is.
   const listing = samePlace || tab !== list.dataset.tab || !place ? markup(`/list/${tab}`) : null;
-  const viewing = place ? await markup(`/view/${place[1] ?? ""}`) : null;
+  const viewing = place ? await markup(`/view/${place[1] ?? ""}`, samePlace && isUnsaved()) : null;
   if (turn === refreshes && viewing !== null) paint(view, viewing, samePlace);
   decorate();
   const items = await listing;
@@ -142,8 +148,7 @@ function decorate() {
 }
 
 function showButtons() {
-  const unsaved = editors().some((editor) => drafts.has(draftKey(editor)));
-  for (const button of all("[data-action=save]")) button.toggleAttribute("disabled", !unsaved);
+  for (const button of all("[data-action=save]")) button.toggleAttribute("disabled", !isUnsaved());
   for (const button of all("[data-action=generate]")) button.hidden = run !== null;
   for (const button of all("[data-action=stop]")) button.hidden = run === null;
 }
@@ -288,11 +293,11 @@ function move(step) {
 }
 
 addEventListener("click", ({ target }) => {
-  const [button] = target instanceof Element ? [target.closest("[data-action]")] : [];
+  const button = target instanceof Element && target.closest("[data-action]");
   if (!(button instanceof HTMLElement) || button.ariaBusy === "true") return;
   button.ariaBusy = "true";
   void (async () => actions[button.dataset.action ?? ""]?.(button))()
-    .catch((/** @type {unknown} */ error) => tell(error instanceof Error ? error.message : String(error), true))
+    .catch((/** @type {unknown} */ error) => tell(reason(error), true))
     .finally(() => (button.ariaBusy = null));
 });
 

@@ -2,6 +2,7 @@
 
 use similar::{ChangeTag, InlineChange, TextDiff};
 
+use super::code::{coloured, for_file};
 use super::html::{Html, html};
 use crate::support::change::{DIFF_TIME, FileChange};
 use crate::support::text::{count, visible};
@@ -20,6 +21,7 @@ pub fn side_by_side(change: &FileChange, room: &mut usize) -> Diff {
     if change.is_binary() {
         return Diff { table: html!("<p class='aside'>Binary file</p>"), added, removed };
     }
+    let path = change.path.to_string_lossy();
     let (before, after) = change.sides();
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after);
     let deadline = Some(std::time::Instant::now() + DIFF_TIME);
@@ -39,8 +41,8 @@ pub fn side_by_side(change: &FileChange, room: &mut usize) -> Diff {
                 continue;
             }
             let lines: Vec<_> = diff.iter_inline_changes_deadline(op, deadline).collect();
-            let mut old = lines.iter().filter_map(|line| Some(cell(line, line.old_index()?)));
-            let mut new = lines.iter().filter_map(|line| Some(cell(line, line.new_index()?)));
+            let mut old = lines.iter().filter_map(|line| Some(cell(line, line.old_index()?, &path)));
+            let mut new = lines.iter().filter_map(|line| Some(cell(line, line.new_index()?, &path)));
             let or_blank =
                 |cell: Option<Html>| cell.unwrap_or_else(|| html!("<td colspan='2' class='blank'></td>"));
             for _ in 0..shown {
@@ -58,15 +60,17 @@ pub fn side_by_side(change: &FileChange, room: &mut usize) -> Diff {
     Diff { table, added, removed }
 }
 
-fn cell(line: &InlineChange<[u8]>, index: usize) -> Html {
+fn cell(line: &InlineChange<[u8]>, index: usize, path: &str) -> Html {
     let changed = line.tag() != ChangeTag::Equal;
-    let mut text: Html = (line.iter_strings_lossy())
-        .map(|(emphasized, part)| {
-            // A carriage return shows only when it is what changed.
-            let part = part.trim_end_matches(|c| c == '\n' || c == '\r' && !emphasized);
-            if emphasized { html!("<mark>{}</mark>", visible(part)) } else { html!("{}", visible(part)) }
-        })
-        .collect();
+    let (mut whole, mut marks) = (String::new(), Vec::new());
+    for (emphasized, part) in line.iter_strings_lossy() {
+        let start = whole.len();
+        // A carriage return shows only when it is what changed.
+        whole.push_str(&visible(part.trim_end_matches(|c| c == '\n' || c == '\r' && !emphasized)));
+        marks.extend(emphasized.then_some(start..whole.len()));
+    }
+    // Each line by itself, since what came before it may not be shown.
+    let mut text = coloured(&mut for_file(path), &whole, &marks);
     if changed && line.missing_newline() {
         text.push(html!("<small> no newline at end</small>"));
     }
