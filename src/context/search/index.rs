@@ -57,7 +57,7 @@ impl Document {
                 let mut terms = terms::of_word(word);
                 // A definition counts for its whole name alone, and for much more if that has several words.
                 if field == DEFINITIONS {
-                    terms = vec![terms::whole(word); if terms.len() > 1 { 6 } else { 1 }];
+                    terms = vec![terms::whole(word); if terms.len() > 1 { 12 } else { 1 }];
                 }
                 for term in terms {
                     let count = &mut counts.entry(term).or_default()[field];

@@ -11,12 +11,12 @@ use super::terms::Term;
 use crate::context::kinds::Role;
 
 /// BM25's saturation and length normalisation, for each field.
-const K1: [f32; FIELDS] = [2.0, 4.0, 0.5, 0.5];
+const K1: [f32; FIELDS] = [2.0, 9.0, 0.5, 0.5];
 const B: [f32; FIELDS] = [0.6, 0.2, 0.7, 0.4];
 
 // Fitted to commit subjects as docs/search.md says. Definitions weigh more than that fit asks, since a
 // model names them far more often than a subject does.
-const FIELD_WEIGHTS: [f32; FIELDS] = [2.9, 4.0, 3.6, 5.0];
+const FIELD_WEIGHTS: [f32; FIELDS] = [2.9, 8.0, 3.6, 5.0];
 const SIMILAR_COMMIT_WEIGHT: f32 = 1.2;
 const ACTIVITY_WEIGHT: f32 = 0.5;
 
