@@ -45,18 +45,22 @@ fn parts(word: &str) -> Vec<&str> {
     parts
 }
 
-fn term(text: &str) -> Term {
-    (FxBuildHasher.hash_one(Stemmer::create(Algorithm::English).stem(&text.to_lowercase())) >> 16) as Term
+fn stem(part: &str) -> String {
+    Stemmer::create(Algorithm::English).stem(&part.to_lowercase()).into_owned()
 }
 
-/// The term of a whole identifier, which is the same for `cart_total` and `CartTotal`.
+fn term(parts: &[&str]) -> Term {
+    (FxBuildHasher.hash_one(parts.iter().map(|part| stem(part)).collect::<String>()) >> 16) as Term
+}
+
+/// The term of a whole identifier, which is the same for `round_total` and `RoundedTotals`.
 pub fn whole(word: &str) -> Term {
-    term(&word.replace('_', ""))
+    term(&parts(word))
 }
 
 /// The terms of one word: its parts, and itself if it has several.
 pub fn of_word(word: &str) -> Vec<Term> {
-    let mut terms: Vec<Term> = parts(word).into_iter().map(term).collect();
+    let mut terms: Vec<Term> = parts(word).into_iter().map(|part| term(&[part])).collect();
     if terms.len() > 1 {
         terms.push(whole(word));
     }
@@ -70,7 +74,7 @@ pub fn of_query(query: &str) -> Vec<Term> {
     let telling = |word: &&str| !STOP_WORDS.iter().any(|stop| stop.eq_ignore_ascii_case(word));
     let words: Vec<&str> =
         if all.iter().any(telling) { all.into_iter().filter(telling).collect() } else { all };
-    let pairs = words.windows(2).map(|pair| whole(&pair.concat()));
+    let pairs = words.windows(2).map(|pair| whole(&pair.join("_")));
     let mut terms: Vec<Term> = words.iter().flat_map(|word| of_word(word)).chain(pairs).collect();
     terms.sort_unstable();
     terms.dedup();
@@ -92,7 +96,7 @@ mod tests {
 
     #[test]
     fn a_phrase_meets_the_identifier_in_any_style() {
-        let query = of_query("the cart totals");
+        let query = of_query("the carts totalled");
         for word in ["cart_total", "CartTotal", "CART_TOTAL"] {
             assert!(of_word(word).iter().all(|term| query.contains(term)), "{word}");
         }
