@@ -1,18 +1,23 @@
 //! Passages that go along with each prompt: from a search of the root, or from the user's program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use rayon::prelude::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::Services;
 use super::error::{Error, Result};
 use super::read::Job;
-use crate::conversation::{self, Source};
+use crate::context::Scope;
+use crate::context::search::{Amount, Search};
+use crate::conversation::{self, Exchange, Source};
+use crate::prompt;
 use crate::shell::{Program, Tethered};
 
+const PASSAGES: Amount = Amount { files: 5, lines: 30 };
 const MAX_COMPLAINT_BYTES: u64 = 2000;
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 const PROGRAMS_AT_ONCE: usize = 8;
@@ -45,7 +50,15 @@ impl Plugin {
         services: &Services,
     ) -> Result<()> {
         match self {
-            Self::Search => return Err(Error::Usage("--plugin rag is not ready".to_owned())),
+            Self::Search if jobs.is_empty() => {}
+            Self::Search => {
+                let search = open_search(source, services)?;
+                jobs.into_par_iter().for_each(|job| {
+                    let Exchange { message, path, reply_path, .. } = job.exchange();
+                    job.passages =
+                        Ok(best_passages(&search, &message.text, &[path, reply_path], source, services));
+                });
+            }
             Self::Command(command) => {
                 let one = |job: &'a mut Job| async move {
                     let exchange = job.exchange();
@@ -67,10 +80,35 @@ impl Plugin {
         services: &Services,
     ) -> Result<String> {
         match self {
-            Self::Search => Err(Error::Usage("--plugin rag is not ready".to_owned())),
+            Self::Search => Ok(best_passages(&open_search(source, services)?, text, &[], source, services)),
             Self::Command(command) => run(command, text, None, source, services).await.map_err(Error::Plugin),
         }
     }
+}
+
+/// Generated replies are left out. Each would change what is found, and so make other replies stale.
+fn open_search(source: &Source, services: &Services) -> Result<Search> {
+    let is_hidden = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    let keep = |path: &Path| !is_hidden(path) && !conversation::is_generated(&source.root.join(path));
+    let search = Search::open(&services.home, Scope::of(&source.root), &keep);
+    Ok(search.map_err(|error| Error::Usage(format!("--plugin rag: {error}")))?.without_commits())
+}
+
+/// From files other than `own`. They go by name, so that a mere change of rank leaves a reply fresh.
+fn best_passages(
+    search: &Search,
+    query: &str,
+    own: &[&PathBuf],
+    source: &Source,
+    services: &Services,
+) -> String {
+    let amount = Amount { files: PASSAGES.files + own.len(), ..PASSAGES };
+    let mut passages = search.by_words(query, amount, &services.masker);
+    passages.retain(|passage| !own.contains(&&source.root.join(&passage.name)));
+    passages.truncate(PASSAGES.files);
+    passages.sort_by(|a, b| a.name.cmp(&b.name));
+    let shown = passages.iter().map(|it| prompt!("batch/file", name = it.name, text = it.lines.join("\n")));
+    shown.collect::<Vec<_>>().join("\n")
 }
 
 /// What the command prints, or why it failed. Like an assistant's tools, it gets no model keys.

@@ -16,6 +16,7 @@ use crate::support::user::SharedUser;
 
 #[derive(Clone)]
 pub struct Services {
+    pub(super) home: Home,
     pub(super) settings: Settings,
     pub(super) models: Models,
     pub(super) trust: Trust,
@@ -41,7 +42,7 @@ impl Services {
         for key in models.key_values() {
             masker.add("API_KEY", &key);
         }
-        Ok(Self { settings, models, trust, user, masker: Arc::new(masker) })
+        Ok(Self { home: home.clone(), settings, models, trust, user, masker: Arc::new(masker) })
     }
 
     /// The model that these settings name, or `None` for the user's default.

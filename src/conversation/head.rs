@@ -106,28 +106,24 @@ fn yaml_allows(c: char) -> bool {
 
 /// Replaces the entry for a top-level `key`, or adds it, leaving every other line as it is.
 pub fn set(yaml: &str, key: &str, entry: &str) -> String {
-    if let Some(plain) = as_plain_lines(yaml) {
-        return set(&plain, key, entry);
-    }
+    let edited = splice(yaml, key, entry);
+    // Front matter that is indented, in braces or closed with `...` cannot take another line as it is.
+    let read = |yaml: &str| serde_saphyr::from_str::<Value>(yaml).ok();
+    let plain = if read(&edited).is_none() { read(yaml) } else { None };
+    plain.map_or(edited, |all| splice(&lines(&all), key, entry))
+}
+
+fn splice(yaml: &str, key: &str, entry: &str) -> String {
     let lines: Vec<&str> = yaml.split_inclusive('\n').collect();
     let names_key = |line: &&str| {
-        line.split_once(':').is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']) == key)
+        line.split_once(':')
+            .is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']).eq_ignore_ascii_case(key))
     };
     let Some(start) = lines.iter().position(names_key) else { return format!("{yaml}{entry}") };
     let inside = |line: &str| line.starts_with([' ', '\t']) || line.starts_with("- ");
     let below = lines[start + 1..].iter().take_while(|line| inside(line) || line.trim().is_empty());
     let length = below.enumerate().filter(|(_, line)| inside(line)).last().map_or(0, |(at, _)| at + 1);
     [&lines[..start], &[entry], &lines[start + 1 + length..]].concat().concat()
-}
-
-/// Front matter that is indented, or in braces, cannot take another line as it is.
-fn as_plain_lines(yaml: &str) -> Option<String> {
-    let first = yaml.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;
-    first
-        .starts_with([' ', '{'])
-        .then(|| serde_saphyr::from_str::<Value>(yaml).ok())
-        .flatten()
-        .map(|all| lines(&all))
 }
 
 /// An entry for text that people will edit: a literal block, unless YAML would read that as other text.

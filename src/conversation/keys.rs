@@ -187,7 +187,7 @@ impl Head {
 fn respell(yaml: &str) -> Option<String> {
     let letters = |name: &'static str| name.bytes().filter(|byte| *byte != b'-');
     let usual = |line: &str| {
-        let (key, _) = line.split_once(':')?;
+        let (key, _) = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic))?;
         let typed = || key.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase());
         let name =
             NAMES.into_iter().find(|name| letters(name).map(|b| b.to_ascii_lowercase()).eq(typed()))?;

@@ -219,3 +219,36 @@ fn replaced_path(path: &Path) -> Result<PathBuf> {
     let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string().replace(':', "");
     Ok(folder.join(format!("{time}-{}", &name[name.ceil_char_boundary(name.len().saturating_sub(200))..])))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Pieces of front matter as people write it, good and bad.
+    const HEAD: &str = r"(prompt: (hi|'a\n  b'|\|\n  a\n\n  b|>-\n a|\|\+\n  a\n)\n|# note\n|\n|tags:\n- a\n|view:\n  a: 1\n|skip: false # é\n|\{a: 1\}\n|  b: 2\n|aish-reply:\n  cost: 1\n|\.\.\.\n|[:\[\t'-]){0,5}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 500, ..Default::default() })]
+
+        #[test]
+        fn combining_keeps_the_prompt_and_the_reply(
+            head in HEAD,
+            body in "(---\n|\n|  |a: b|é|#){0,5}",
+            text in "(---\n|\n|  |a: b|é){0,5}x",
+            windows: bool,
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let (path, file) = (folder.path().join("1.md"), format!("---\n{head}---\n{body}"));
+            fs::write(&path, if windows { file.replace('\n', "\r\n") } else { file }).unwrap();
+            let Ok(Some(before)) = PromptFile::read(&path) else { return Ok(()) };
+            let mut reply = Reply { text, ..Reply::default() };
+            reply.seal(Chain::default());
+            write_combined(&path, Some(&reply), files::write_atomic).unwrap();
+            let after = PromptFile::read(&path).unwrap().unwrap();
+            prop_assert_eq!(after.text, before.text);
+            prop_assert!(!after.inner_reply.unwrap().is_edited());
+        }
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use rustix::process::Signal;
 
 use super::*;
-use crate::harness::{Reply, eventually};
+use crate::harness::{Reply, eventually, has, lacks};
 
 #[test]
 fn folders_and_isolated_files_run_together_up_to_the_limit() {
@@ -140,6 +140,27 @@ fn a_command_plugin_adds_what_it_prints() {
     call(&world, &["--plugin", "yes"]).exits(1).says("more than");
     world.aish(&["gen", "--plugin", "sleep 600"]).env("AISH_TIMEOUT", "1").run().exits(1).says("1 s");
     call(&world, &["--plugin", "file://./rag.mjs"]).exits(2).says("JavaScript");
+}
+
+#[test]
+fn rag_adds_the_best_passages_of_the_root() {
+    let world = folder(&[
+        ("notes/.aillyrc", "---\nskip: true\n---\n"),
+        ("notes/birds.md", "The puffin nests in burrows on cliffs."),
+        ("notes/boats.md", "A ketch has two masts."),
+        ("1.md", "Where does a puffin nest?"),
+    ]);
+    let asked = requests(&world, &["--plugin", "rag"])[0].last_message();
+    has(&asked, "burrows");
+    lacks(&asked, "ketch");
+    assert_eq!(asked.matches("Where does").count(), 1);
+    assert_eq!(sent(&world, &["--plugin", "rag"]), NOTHING);
+    edit(&world, "notes/birds.md", "burrows", "holes");
+    has(&sent(&world, &["--plugin", "rag"])[0], "holes");
+
+    world.write("notes/birds.md", "Describe the bird.");
+    world.write("notes/birds.md.ailly.md", "A puffin will nest on Skomer.");
+    has(&call(&world, &["--plugin", "rag", "--isolated", "-p", "puffin"]).success().stdout, "Skomer");
 }
 
 #[test]
