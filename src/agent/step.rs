@@ -9,7 +9,7 @@ use super::turn::Turn;
 use super::{Ending, Error, Result, Session};
 use crate::blocks::{self, Action, Block, Flaw, result};
 use crate::context::Masker;
-use crate::conversation::{Finish, Message, TurnStatus};
+use crate::conversation::{Finish, Message, TurnStatus, title_from};
 use crate::prompt;
 use crate::support::text;
 use crate::workspace::{Layout, Mode};
@@ -256,7 +256,7 @@ impl Session {
         let command =
             block.body.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
         let label = command.filter(|_| block.change.is_none()).unwrap_or(&block.header);
-        let label: String = self.masker.mask(label).chars().take(60).collect();
+        let label = format!("`{}`", title_from(&self.masker.mask(label)));
         self.desk.later(move |workspace| workspace.checkpoint(&label).map(drop));
     }
 

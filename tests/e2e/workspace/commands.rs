@@ -10,7 +10,7 @@ fn work_is_shown_undone_redone_discarded_and_merged_and_the_model_is_told() {
     let mut terminal = world.aish(&["-y"]).terminal();
     terminal.enter("go").expect("2 files changed (+2 -1)");
     terminal.enter("/diff").expect("a.txt").expect("one").expect("b.txt");
-    terminal.enter("/undo").expect("Undid echo two > b.txt: b.txt").expect("1 file changed");
+    terminal.enter("/undo").expect("Undid `echo two > b.txt`: b.txt").expect("1 file changed");
     terminal.enter("/redo").expect("2 files changed");
     terminal.enter("/discard").expect("Discarded a.txt, b.txt");
     terminal.enter("/redo").expect("2 files changed");
