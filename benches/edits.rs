@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use aish::blocks;
 use aish::context::Masker;
-use aish::edits::{self, Kind};
+use aish::edits::{self, Kind, Rewritten};
 use anyhow::{Context, Result, ensure};
 use git2::{Delta, Repository};
 use similar::{Algorithm, DiffTag};
@@ -44,7 +44,9 @@ struct Tally {
     /// Of the unambiguous ones.
     right: usize,
     refused: usize,
-    /// Of all: applied, with a result that is not the commit's.
+    /// Of all: applied, with a result that is not the commit's, and the remark that says how it differs.
+    remarked: usize,
+    /// The same, with no such remark.
     wrong: usize,
 }
 
@@ -73,11 +75,16 @@ fn main() -> Result<()> {
     for path in &paths {
         replay(path, &mut report).with_context(|| format!("cannot replay {path}"))?;
     }
-    println!("| Slip | Blocks | Ambiguous | Right | Refused | Right, of unambiguous | Wrong file |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
-    for (slip, Tally { blocks, ambiguous, right, refused, wrong }) in SLIPS.iter().zip(report.slips) {
+    println!(
+        "| Slip | Blocks | Ambiguous | Right | Refused | Right, of unambiguous | Differs, remarked | Differs silently |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    for (slip, Tally { blocks, ambiguous, right, refused, remarked, wrong }) in SLIPS.iter().zip(report.slips)
+    {
         let share = 100.0 * right as f64 / (blocks - ambiguous) as f64;
-        println!("| {slip:?} | {blocks} | {ambiguous} | {right} | {refused} | {share:.2}% | {wrong} |");
+        println!(
+            "| {slip:?} | {blocks} | {ambiguous} | {right} | {refused} | {share:.2}% | {remarked} | {wrong} |"
+        );
     }
     let Report { commits, inexpressible, refused_writes, masked_files, .. } = report;
     println!(
@@ -137,9 +144,8 @@ fn try_file(name: &str, before: &str, after: &str, report: &mut Report) {
         eprintln!("{name}: masked");
         report.masked_files += 1;
     }
-    if edits::rewrite(Kind::Write, name, before.as_bytes(), after, &masker).ok().as_deref()
-        != Some(after.as_bytes())
-    {
+    let written = edits::rewrite(Kind::Write, name, before.as_bytes(), after, &masker);
+    if !written.is_ok_and(|written| written.bytes == after.as_bytes()) {
         eprintln!("{name}: refused as a write");
         report.refused_writes += 1;
     }
@@ -164,9 +170,16 @@ fn try_file(name: &str, before: &str, after: &str, report: &mut Report) {
         tally.blocks += 1;
         tally.ambiguous += usize::from(is_ambiguous);
         match outcome {
-            Ok(bytes) if bytes != on_disk(after).as_bytes() => {
-                eprintln!("{name}: {slip:?}: WRONG");
-                tally.wrong += 1;
+            Ok(Rewritten { bytes, remarks }) if bytes != on_disk(after).as_bytes() => {
+                let result = String::from_utf8_lossy(&bytes);
+                let only_space = result.lines().map(str::trim_end).eq(after.lines().map(str::trim_end));
+                let due = if only_space { "kept trailing space" } else { "also fits" };
+                let is_remarked = remarks.iter().any(|remark| remark.contains(due));
+                eprintln!(
+                    "{name}: {slip:?}: differs; {}: {due}",
+                    if is_remarked { "told" } else { "NOT told" }
+                );
+                *if is_remarked { &mut tally.remarked } else { &mut tally.wrong } += 1;
             }
             _ if is_ambiguous => {}
             Ok(_) => tally.right += 1,

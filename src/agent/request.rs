@@ -70,9 +70,10 @@ impl Session {
                 text::thousands(limit as u64)
             ));
         }
-        // Servers refuse a request whose reply could outgrow the window.
+        // Servers refuse a request whose reply could outgrow the window, or the model's own limit.
         let free =
             model.window().map_or(u64::MAX, |window| window.saturating_sub(size as u64).max(window / 8));
+        let free = free.min(model.max_output().unwrap_or(u64::MAX));
         prompt.max_output_tokens = self.settings.max_completion_tokens.map(|most| u64::from(most).min(free));
         Ok(prompt)
     }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{self, Document, Line};
 use super::hunks::Hunk;
 use super::matching;
 use crate::context::{Masker, excerpt};
 use crate::prompt;
+use crate::support::text;
 
 const MARGIN: usize = 2;
 const MOST_LINES: usize = 60;
@@ -22,6 +23,25 @@ pub fn places(starts: &[usize], length: usize, document: &Document, masker: &Mas
     let shown =
         starts.iter().map(|&start| numbered(&masked, start..start + length.min(MOST_LINES / 4), |_| false));
     shown.collect::<Vec<_>>().join("...\n")
+}
+
+/// A slip in the indentation can make a hunk match exactly where it was not meant to.
+pub fn also_fits(hunk: usize, start: usize, starts: &[usize]) -> Option<String> {
+    let others = starts.iter().filter(|&&other| other != start).map(|other| (other + 1).to_string());
+    let others = Some(text::list(others, 3)).filter(|others| !others.is_empty())?;
+    Some(prompt!("edits/also-fits", hunk = hunk, line = start + 1, others = others))
+}
+
+/// A line that a hunk repeats keeps its bytes, even if the hunk was meant to remove space that it did not quote.
+pub fn kept_space(hunk: &Hunk, start: usize, lines: &[Line]) -> Option<String> {
+    let space = |line: &str| line.len() - line.trim_end().len();
+    let repeated: FxHashSet<&str> = hunk.replace.iter().copied().collect();
+    let pairs = hunk.search.iter().zip(&lines[start..]).zip(start + 1..);
+    let kept =
+        pairs.filter(|((quoted, line), _)| space(&line.text) > space(quoted) && repeated.contains(*quoted));
+    let kept =
+        Some(text::list(kept.map(|(_, number)| number.to_string()), 5)).filter(|kept| !kept.is_empty())?;
+    Some(prompt!("edits/kept-space", lines = kept, hunk = hunk.number))
 }
 
 pub fn for_miss(hunk: &Hunk, document: &Document, masker: &Masker) -> String {

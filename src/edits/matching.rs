@@ -52,7 +52,13 @@ fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-pub fn apply(hunk: &Hunk, document: &mut Document, masker: &Masker) -> Result<(), Problem> {
+/// Adds to `remarks` wherever the result may not be what the model meant.
+pub fn apply(
+    hunk: &Hunk,
+    document: &mut Document,
+    masker: &Masker,
+    remarks: &mut Vec<String>,
+) -> Result<(), Problem> {
     let Hunk { number, search, replace } = hunk;
     let is_blank = |line: &str| line.trim().is_empty();
     if search.iter().all(|line| is_blank(line)) && document.lines.iter().all(|line| is_blank(&line.text)) {
@@ -75,6 +81,8 @@ pub fn apply(hunk: &Hunk, document: &mut Document, masker: &Masker) -> Result<()
             let slip = Slip::between(search, &document.lines[start..]).unwrap_or(Slip::Add(String::new()));
             let fitted: Option<Vec<String>> = replace.iter().map(|line| slip.mend(line)).collect();
             let fitted = fitted.ok_or_else(|| no_match(document))?;
+            remarks.extend(hints::also_fits(*number, start, &loose_matches(search, &document.lines)));
+            remarks.extend(hints::kept_space(hunk, start, &document.lines));
             return document.replace(
                 start,
                 search,
@@ -111,13 +119,20 @@ pub fn whole_lines(search: &[&str], lines: &[Line]) -> Vec<usize> {
     let steps: [&dyn Fn(usize) -> bool; 3] = [
         &|start| pairs(start).all(|(quoted, line)| *quoted == line.text),
         &|start| pairs(start).all(|(quoted, line)| quoted.trim_end() == line.text.trim_end()),
-        &|start| {
-            pairs(start).all(|(quoted, line)| quoted.trim() == line.text.trim())
-                && Slip::between(search, &lines[start..]).is_some()
-        },
+        &|start| fits_loosely(search, &lines[start..]),
     ];
     let found = steps.map(|fits| candidates.iter().copied().filter(move |&start| fits(start)).take(ENOUGH));
     found.into_iter().map(Vec::from_iter).find(|starts| !starts.is_empty()).unwrap_or_default()
+}
+
+fn fits_loosely(search: &[&str], lines: &[Line]) -> bool {
+    search.iter().zip(lines).all(|(quoted, line)| quoted.trim() == line.text.trim())
+        && Slip::between(search, lines).is_some()
+}
+
+fn loose_matches(search: &[&str], lines: &[Line]) -> Vec<usize> {
+    let starts = candidates(search, lines).into_iter();
+    starts.filter(|&start| fits_loosely(search, &lines[start..])).take(ENOUGH).collect()
 }
 
 /// The starts that a rolling hash cannot rule out. It keeps a file of repeated lines from taking

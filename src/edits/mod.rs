@@ -74,6 +74,15 @@ pub enum Problem {
 pub struct Plan {
     pub change: FileChange,
     place: Place,
+    remarks: Vec<String>,
+}
+
+/// What a block makes of a file.
+#[derive(Debug)]
+pub struct Rewritten {
+    pub bytes: Vec<u8>,
+    /// For the model: where that may not be what it meant.
+    pub remarks: Vec<String>,
 }
 
 /// Works out what a block would do to the file called `path`.
@@ -87,12 +96,13 @@ pub fn plan(kind: Kind, path: &str, body: &str, scope: &Scope, masker: &Masker) 
         Kind::Edit => scope.locate_existing(path)?,
     };
     let before = place.read()?;
-    let after = match (rewrite(kind, path, before.as_deref().unwrap_or_default(), body, masker), &before) {
-        (Err(Problem::NoMatch { .. }), None) => return Err(PathError::Missing(path.to_owned()).into()),
-        (after, _) => after?,
-    };
-    let change = FileChange { path: place.name.clone(), before, after: Some(after), ..FileChange::default() };
-    Ok(Plan { change, place })
+    let Rewritten { bytes, remarks } =
+        match (rewrite(kind, path, before.as_deref().unwrap_or_default(), body, masker), &before) {
+            (Err(Problem::NoMatch { .. }), None) => return Err(PathError::Missing(path.to_owned()).into()),
+            (after, _) => after?,
+        };
+    let change = FileChange { path: place.name.clone(), before, after: Some(bytes), ..FileChange::default() };
+    Ok(Plan { change, place, remarks })
 }
 
 impl Plan {
@@ -116,7 +126,8 @@ impl Plan {
             self.place.write(saved)?;
         }
         if saved == self.change.sides().1 {
-            return Ok(prompt!("edits/applied", verb = verb, path = path));
+            let applied = prompt!("edits/applied", verb = verb, path = path);
+            return Ok([&[applied], &self.remarks[..]].concat().join("\n"));
         }
         let (before, after) = (self.change.after.clone(), Some(saved.to_vec()));
         let diff = FileChange { before, after, ..FileChange::default() }.unified();
@@ -124,14 +135,14 @@ impl Plan {
     }
 }
 
-/// The bytes that a block makes of `before`. `path` is only for messages.
+/// Applies a block to the bytes `before`. `path` names them.
 pub fn rewrite(
     kind: Kind,
     path: &str,
     before: &[u8],
     body: &str,
     masker: &Masker,
-) -> Result<Vec<u8>, Problem> {
+) -> Result<Rewritten, Problem> {
     let mut document = match (Document::decode(before), kind) {
         (Some(document), _) => document,
         (None, Kind::Write) => Document::default(),
@@ -140,17 +151,18 @@ pub fn rewrite(
     let original = document.text();
     masker.learn_from(path, &original);
     let body = masker.restore(body, &original).map_err(Problem::Mask)?;
+    let mut remarks = Vec::new();
     match kind {
         Kind::Write => {
             document.replace_all(&body.trim_start_matches('\u{feff}').lines().collect::<Vec<_>>())?
         }
         Kind::Edit => {
             for hunk in hunks::parse(&body)? {
-                matching::apply(&hunk, &mut document, masker)?;
+                matching::apply(&hunk, &mut document, masker, &mut remarks)?;
             }
         }
     }
-    Ok(document.encode())
+    Ok(Rewritten { bytes: document.encode(), remarks })
 }
 
 /// A name without the quotes that models put around one with spaces.

@@ -80,7 +80,8 @@ fn is_placeholder(line: &str, shrinks: bool) -> bool {
         (true, []) => shrinks && is_comment(&line),
         (true, _) if is_comment(&line) => has(&POINTERS) || has(&VERDICTS),
         (true, _) => words.len() > 1 && (has(&POINTERS) || has(&VERDICTS)) && !line.contains([',', ';', '=']),
-        (false, ["unchanged"]) => is_comment(&line),
+        // With a full stop, it ends a sentence that began on the line above.
+        (false, ["unchanged"]) => is_comment(&line) && !line.ends_with('.'),
         _ if strangers == 0 => words.len() > 1 && (has(&VERDICTS) || shrinks && has(&POINTERS) && has(&CODE)),
         _ => {
             strangers <= 2

@@ -73,6 +73,11 @@ impl Model {
         reported.or_else(|| self.0.provider.window()).or(self.0.target.facts.window)
     }
 
+    /// The most tokens that a reply may have, if known.
+    pub fn max_output(&self) -> Option<u64> {
+        self.0.target.facts.max_output
+    }
+
     pub fn price(&self) -> Option<Price> {
         self.0.target.facts.price
     }

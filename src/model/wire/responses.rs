@@ -35,7 +35,8 @@ fn body<'a>(target: &Target, request: &Request<'a>) -> Body<'a> {
         // Requests that begin alike are sent to the same cache.
         "prompt_cache_key": fingerprint(request.system.as_bytes())[..32],
         "temperature": request.temperature,
-        "max_output_tokens": request.max_output_tokens,
+        // The service refuses a lower limit.
+        "max_output_tokens": request.max_output_tokens.map(|tokens| tokens.max(16)),
         "reasoning": request.effort.map(|effort| json!({"effort": effort, "summary": "auto"})),
     });
     Body { key: "input", entries: turns(request.messages).into_iter().map(entry).collect(), fields }

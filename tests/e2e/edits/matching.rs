@@ -32,6 +32,16 @@ fn an_exact_match_outranks_a_forgiven_one() {
 }
 
 #[test]
+fn the_model_is_told_where_a_slip_could_have_changed_the_result() {
+    let (_, result) = apply("edit", "x = 1\n  x = 1\n", &hunk("  x = 1", "  x = 2"));
+    has(&result, "applied at line 2, where it fits best. With other spacing it also fits line 1");
+    let (_, result) = apply("edit", "a \nb\n", &hunk("a\nb", "a\nc"));
+    has(&result, "Line 1 kept trailing space");
+    gives("edit", "a \nb\n", &hunk("a \nb", "a\nb"), "a\nb\n");
+    assert!(apply("edit", "a\nb\n", &hunk("  a ", "  c")).1.ends_with("Changed a.txt.\n</result>"));
+}
+
+#[test]
 fn part_of_a_line_matches_but_not_part_of_a_word() {
     gives("edit", "f(max, max_size)\n", &hunk("max", "min"), "f(min, max_size)\n");
 }

@@ -52,7 +52,7 @@ fn untouched_bytes_never_change() {
         let case = format!("{}\n{body}", before.escape_ascii());
         let after = match edits::rewrite(Kind::Edit, "a", &before, &body, &Masker::default()) {
             Err(edits::Problem::Encoding) => continue,
-            other => other.expect(&case),
+            other => other.expect(&case).bytes,
         };
         let middle =
             after.strip_prefix(&head[..]).and_then(|rest| rest.strip_suffix(&tail[..])).expect(&case);

@@ -22,9 +22,12 @@ fn a_comment_in_place_of_code_is_refused_with_the_reason() {
 
 #[test]
 fn an_ordinary_comment_is_written() {
-    for comment in
-        ["// The rest of the bytes are padding.", "// Existing users keep their plan.", "f(...rest);"]
-    {
+    for comment in [
+        "// The rest of the bytes are padding.",
+        "// Existing users keep their plan.",
+        "f(...rest);",
+        "/// unchanged.",
+    ] {
         let text = format!("fn a() {{}}\n{comment}\n");
         gives("write", CODE, &text, &text);
     }
