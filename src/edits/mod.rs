@@ -1,11 +1,11 @@
 //! The `write`, `edit` and `read` blocks.
 //!
 //! ```ignore
-//! let scope = Scope { roots: vec![Root { real, work }], cwd };
-//! let plan = edits::plan(Kind::Edit, "src/cart.rs", body, &scope, &masker)?; // touches nothing
+//! let files = Files { scope: Scope { roots, cwd }, masker, is_hidden: &|_| false };
+//! let plan = edits::plan(Kind::Edit, "src/cart.rs", body, &files)?; // touches nothing
 //! show(&plan.change);
 //! let result = plan.apply()?;             // or `plan.apply_saved(&bytes)` after a diff tool
-//! let reading = edits::read("src/cart.rs:10-40", &scope, &masker, 64_000);
+//! let reading = edits::read("src/cart.rs:10-40", &files, 64_000);
 //! ```
 //!
 //! Every error's text, and every result, is written for the model.
@@ -16,6 +16,8 @@ mod hunks;
 mod matching;
 mod placeholder;
 mod read;
+
+use std::path::Path;
 
 use document::Document;
 pub use read::{Reading, read};
@@ -59,6 +61,8 @@ pub enum Problem {
     Placeholder(String),
     #[error("{}", prompt!("edits/mask", mask = _0))]
     Mask(String),
+    #[error("{}", prompt!("edits/hidden", path = _0))]
+    Hidden(String),
     #[error("{}", prompt!("edits/binary", path = _0))]
     Binary(String),
     #[error("{}", prompt!("edits/encoding"))]
@@ -69,11 +73,28 @@ pub enum Problem {
     PastTheEnd { path: String, count: usize, line: usize },
 }
 
+/// What these blocks can reach.
+pub struct Files<'a> {
+    pub scope: Scope,
+    pub masker: &'a Masker,
+    /// A project that is the home folder holds files that the sandbox hides, such as credentials.
+    pub is_hidden: &'a dyn Fn(&Path) -> bool,
+}
+
+impl Files<'_> {
+    fn read(&self, place: &Place) -> Result<Option<Vec<u8>>, Problem> {
+        if (self.is_hidden)(&place.absolute()) {
+            return Err(Problem::Hidden(place.label()));
+        }
+        Ok(place.read()?)
+    }
+}
+
 /// A change that has been worked out and not yet made.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub change: FileChange,
-    place: Place,
+    pub place: Place,
     remarks: Vec<String>,
 }
 
@@ -86,7 +107,8 @@ pub struct Rewritten {
 }
 
 /// Works out what a block would do to the file called `path`.
-pub fn plan(kind: Kind, path: &str, body: &str, scope: &Scope, masker: &Masker) -> Result<Plan, Refusal> {
+pub fn plan(kind: Kind, path: &str, body: &str, files: &Files<'_>) -> Result<Plan, Refusal> {
+    let Files { scope, masker, .. } = files;
     let path = unquote(path);
     if path.is_empty() || path.ends_with('/') {
         return Err(Problem::NoPath.into());
@@ -95,7 +117,7 @@ pub fn plan(kind: Kind, path: &str, body: &str, scope: &Scope, masker: &Masker) 
         Kind::Write => scope.locate(path)?,
         Kind::Edit => scope.locate_existing(path)?,
     };
-    let before = place.read()?;
+    let before = files.read(&place)?;
     let Rewritten { bytes, remarks } =
         match (rewrite(kind, path, before.as_deref().unwrap_or_default(), body, masker), &before) {
             (Err(Problem::NoMatch { .. }), None) => return Err(PathError::Missing(path.to_owned()).into()),

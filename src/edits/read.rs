@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Problem, unquote};
-use crate::context::{Masker, PathError, Scope, excerpt};
+use super::{Files, Problem, unquote};
+use crate::context::{PathError, excerpt};
 use crate::prompt;
 
 pub struct Reading {
@@ -14,7 +14,7 @@ pub struct Reading {
 }
 
 /// Reads each `PATH` or `PATH:FROM-TO` in `body`, in about `most_bytes` altogether.
-pub fn read(body: &str, scope: &Scope, masker: &Masker, most_bytes: usize) -> Reading {
+pub fn read(body: &str, files: &Files<'_>, most_bytes: usize) -> Reading {
     let requests: Vec<&str> = body.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     if requests.is_empty() {
         return Reading { text: prompt!("edits/read-nothing"), lines: 0, failed: true };
@@ -22,7 +22,7 @@ pub fn read(body: &str, scope: &Scope, masker: &Masker, most_bytes: usize) -> Re
     let mut reading = Reading { text: String::new(), lines: 0, failed: false };
     for (index, request) in requests.iter().enumerate() {
         let share = most_bytes.saturating_sub(reading.text.len()) / (requests.len() - index);
-        match read_one(request, scope, masker, share) {
+        match read_one(request, files, share) {
             Ok((text, lines)) => {
                 reading.text += &text;
                 reading.lines += lines;
@@ -38,11 +38,11 @@ pub fn read(body: &str, scope: &Scope, masker: &Masker, most_bytes: usize) -> Re
     reading
 }
 
-fn read_one(request: &str, scope: &Scope, masker: &Masker, share: usize) -> Result<(String, usize), Problem> {
+fn read_one(request: &str, files: &Files<'_>, share: usize) -> Result<(String, usize), Problem> {
     let (path, wanted) = split_range(unquote(request));
-    let bytes = scope.locate_existing(path)?.read()?.ok_or_else(|| PathError::Missing(path.to_owned()))?;
+    let bytes = files.read(&files.scope.locate_existing(path)?)?.ok_or_else(|| PathError::Missing(path.to_owned()))?;
     let text = excerpt::text_of(&bytes).ok_or_else(|| Problem::Binary(path.to_owned()))?;
-    let text = masker.mask_file(path, &text);
+    let text = files.masker.mask_file(path, &text);
     let count = text.lines().count();
     let (first, end) = (*wanted.start(), count.min(*wanted.end()));
     if count == 0 {

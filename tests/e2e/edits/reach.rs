@@ -61,3 +61,21 @@ fn after_cd_a_file_is_found_from_there_or_from_the_root() {
     world.aish(&["-y", "--merge", "go"]).run().success();
     assert_eq!(world.read("src/a.txt"), "three\n");
 }
+
+#[test]
+fn in_the_home_folder_they_get_no_further_than_a_script() {
+    let world = World::new();
+    world.write("../home/.netrc", "machine example.invalid\n");
+    world.write("../home/.bashrc", "# mine\n");
+    world.write("../home/own/config.toml", "# settings\n");
+    let run = || {
+        let call = world.aish(&["-y", "--no-worktree", "go"]).env("AISH_HOME", world.home.join("own"));
+        call.folder(&world.home).terminal()
+    };
+    world.model.script([fenced("read", ".netrc"), fenced("write own/config.toml", "net = true"), "Done.".into()]);
+    assert_eq!(run().wait(), 0);
+    assert_eq!(world.model.last().raw.matches("confined blocks cannot reach it").count(), 2);
+    world.model.script([fenced("write .bashrc", "# theirs"), "Done.".into()]);
+    run().expect("outside the sandbox run this file").expect("[y/n");
+    assert_eq!(world.sh("cd ../home; cat .bashrc own/config.toml"), "# mine\n# settings\n");
+}
