@@ -27,7 +27,8 @@ impl Session {
 
     async fn with_files<T>(&self, job: impl FnOnce(&Files<'_>) -> T) -> Result<T> {
         let (scope, policy) = (self.scope().await?, self.policy().await?);
-        let is_hidden = |path: &Path| policy.as_ref().is_some_and(|policy| policy.access(path) == Access::Hidden);
+        let is_hidden =
+            |path: &Path| policy.as_ref().is_some_and(|policy| policy.access(path) == Access::Hidden);
         Ok(job(&Files { scope, masker: &self.masker, is_hidden: &is_hidden }))
     }
 
@@ -63,7 +64,8 @@ impl Session {
         if let Err(next) = self.permit(step, Ask::Never).await {
             return Ok(next);
         }
-        let reading = self.with_files(|files| edits::read(&step.proposal.body, files, MAX_READ_BYTES)).await?;
+        let reading =
+            self.with_files(|files| edits::read(&step.proposal.body, files, MAX_READ_BYTES)).await?;
         let outcome = if reading.failed { Outcome::Failed } else { Outcome::Ok };
         Ok(Next::Done(Done::new(outcome, text::count(reading.lines, "line"), reading.text)))
     }

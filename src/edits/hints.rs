@@ -32,13 +32,13 @@ pub fn also_fits(hunk: usize, start: usize, starts: &[usize]) -> Option<String> 
     Some(prompt!("edits/also-fits", hunk = hunk, line = start + 1, others = others))
 }
 
-/// A line that a hunk repeats keeps its bytes, even if the hunk was meant to remove space that it did not quote.
+/// A line that a hunk repeats keeps its bytes, even if the hunk misquotes its trailing space and meant to change it.
 pub fn kept_space(hunk: &Hunk, start: usize, lines: &[Line]) -> Option<String> {
     let space = |line: &str| line.len() - line.trim_end().len();
     let repeated: FxHashSet<&str> = hunk.replace.iter().copied().collect();
     let pairs = hunk.search.iter().zip(&lines[start..]).zip(start + 1..);
     let kept =
-        pairs.filter(|((quoted, line), _)| space(&line.text) > space(quoted) && repeated.contains(*quoted));
+        pairs.filter(|((quoted, line), _)| space(&line.text) != space(quoted) && repeated.contains(*quoted));
     let kept =
         Some(text::list(kept.map(|(_, number)| number.to_string()), 5)).filter(|kept| !kept.is_empty())?;
     Some(prompt!("edits/kept-space", lines = kept, hunk = hunk.number))

@@ -40,7 +40,9 @@ pub fn read(body: &str, files: &Files<'_>, most_bytes: usize) -> Reading {
 
 fn read_one(request: &str, files: &Files<'_>, share: usize) -> Result<(String, usize), Problem> {
     let (path, wanted) = split_range(unquote(request));
-    let bytes = files.read(&files.scope.locate_existing(path)?)?.ok_or_else(|| PathError::Missing(path.to_owned()))?;
+    let bytes = files
+        .read(&files.scope.locate_existing(path)?)?
+        .ok_or_else(|| PathError::Missing(path.to_owned()))?;
     let text = excerpt::text_of(&bytes).ok_or_else(|| Problem::Binary(path.to_owned()))?;
     let text = files.masker.mask_file(path, &text);
     let count = text.lines().count();

@@ -72,7 +72,11 @@ fn in_the_home_folder_they_get_no_further_than_a_script() {
         let call = world.aish(&["-y", "--no-worktree", "go"]).env("AISH_HOME", world.home.join("own"));
         call.folder(&world.home).terminal()
     };
-    world.model.script([fenced("read", ".netrc"), fenced("write own/config.toml", "net = true"), "Done.".into()]);
+    world.model.script([
+        fenced("read", ".netrc"),
+        fenced("write own/config.toml", "net = true"),
+        "Done.".into(),
+    ]);
     assert_eq!(run().wait(), 0);
     assert_eq!(world.model.last().raw.matches("confined blocks cannot reach it").count(), 2);
     world.model.script([fenced("write .bashrc", "# theirs"), "Done.".into()]);
