@@ -31,6 +31,7 @@ mod merge;
 mod moved;
 mod moves;
 mod open;
+mod plan;
 mod projects;
 mod report;
 mod resolve;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::error::{Error, Result};
-use super::files::entry::{Paths, leaf};
+use super::files::entry::{Kind, Paths, leaf};
 use super::files::folder::{Folder, Meta, now};
 use super::git::mirror;
 use super::history::History;
@@ -62,7 +62,9 @@ impl Workspace {
     pub fn close(mut self) {
         self.slot.record.spare = self.is_spare();
         self.slot.record.closed = Some(now());
-        if let Err(error) = self.slot.save_copy().and_then(|()| self.slot.save_record()) {
+        if let Err(error) =
+            self.slot.save_copy().and_then(|()| self.slot.save_record()).and_then(|()| self.thread.leave())
+        {
             tracing::debug!("closing the worktree: {error}");
         }
     }
@@ -96,7 +98,15 @@ impl Workspace {
         self.slot.record.owner = Some(self.thread.id.clone());
         self.slot.record.spare = false;
         self.slot.record.closed = None;
-        self.news = News { clashes: std::mem::take(&mut self.news.clashes), ..News::default() };
+        // This worktree does not know what the conversation last saw, so the files' times have to tell.
+        let left = self.thread.left().unwrap_or(i64::MAX);
+        let newer = self
+            .slot
+            .real
+            .entries()
+            .filter(|(_, item)| item.entry.modified > left && item.entry.kind != Kind::Folder);
+        let changed = newer.map(|(folder, item)| folder.join(&*item.name)).collect();
+        self.news = News { changed, clashes: std::mem::take(&mut self.news.clashes), ..News::default() };
         self.slot.save_record()
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 use super::files::entry::{Entry, below};
-use super::files::folder::{Folder, copy_file, remove_all};
+use super::files::folder::{Folder, copy_file, now, remove_all};
 use super::files::ignores::Ignores;
 use super::files::store::Store;
 use super::history::{Direction, History, Step};
@@ -21,6 +21,7 @@ use crate::support::files::{At, optional, private_dir};
 use crate::support::home::Home;
 
 const HISTORY: &str = "history.json";
+const LEFT: &str = "left.json";
 const CONTENTS: &str = "contents";
 
 /// Past this, the oldest half of the steps is forgotten.
@@ -105,6 +106,16 @@ impl Thread {
         }
         self.unmerged = unmerged;
         Ok(())
+    }
+
+    /// Notes that the conversation is being left.
+    pub fn leave(&self) -> Result<()> {
+        stored::save(&self.folder.join(LEFT), &now())
+    }
+
+    /// When it was last left.
+    pub fn left(&self) -> Option<i64> {
+        stored::load(&self.folder.join(LEFT)).ok().flatten()
     }
 
     /// Where something that the store cannot hold is put aside when aish displaces it.

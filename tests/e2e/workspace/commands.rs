@@ -149,3 +149,16 @@ fn the_users_own_command_runs_nothing_that_a_block_gave_to_git() {
     world.aish(&[&format!(":{commit} && cd lib && {commit}")]).run().success();
     assert!(world.exists("../own-hook") && !world.exists("../planted"));
 }
+
+#[test]
+fn a_conversation_whose_worktree_was_reused_resumes_in_another_and_hears_what_changed() {
+    let world = repository(&[("app/a.txt", "a\n")]);
+    world.model.script([sh("cd app"), "Done.".into()]);
+    let events = world.aish(&["-y", "--json", "first"]).run().success().events();
+    let first = events.last().unwrap()["thread"].as_str().unwrap();
+    world.block(&[], "echo second > app/a.txt");
+    world.write("new.txt", "mine\n");
+    let seen = world.block(&["--thread", first, "--no-sandbox"], "cat a.txt");
+    has(&seen, ">\na\n<");
+    has(&world.model.last().raw, "relying on them: new.txt");
+}

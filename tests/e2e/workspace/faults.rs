@@ -160,3 +160,23 @@ fn what_a_block_wrote_before_a_kill_is_found_and_can_be_undone() {
     world.aish(&["/undo"]).run().success().says("a.txt");
     world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
 }
+
+/// Root passes this trivially.
+#[test]
+fn what_cannot_be_read_is_not_taken_for_deleted() {
+    let world = repository(&[("a.txt", "a\n"), ("locked/b.txt", "b\n"), ("fixed/c.txt", "c\n")]);
+    world.sh("chmod 555 fixed");
+    let mut chat = Chat::new(&world);
+    chat.block("chmod 000 a.txt locked; echo new > new.txt");
+    chat.merge(&["new.txt"]);
+    chat.block("chmod 644 a.txt; chmod 755 locked");
+    world.sh("chmod 000 locked");
+    chat.follow();
+    world.sh("chmod 755 locked fixed");
+    assert_eq!(
+        [chat.read("a.txt"), chat.read("locked/b.txt"), chat.read("fixed/c.txt")],
+        ["a\n", "b\n", "c\n"]
+    );
+    chat.follow();
+    assert_eq!((chat.unmerged(), tree(&chat.folder())), (vec![], tree(&world.project)));
+}
