@@ -22,6 +22,8 @@ const NO_NETWORK: &[&str] = &[
     "couldn't connect to server",
     "could not connect to server",
     "the docker daemon",
+    "--offline was specified",
+    "you're using offline mode",
     "eai_again",
     "enetunreach",
 ];

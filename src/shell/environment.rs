@@ -37,6 +37,10 @@ const NO_PROMPTS: &[(&str, &str)] = &[
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+/// Without the network, tools should use what they have or fail at once, not retry for a minute.
+const OFFLINE: &[(&str, &str)] =
+    &[("CARGO_NET_OFFLINE", "true"), ("npm_config_fetch_retries", "0"), ("PIP_RETRIES", "1")];
+
 /// Variables that move a tool's cache, and its folder among aish's.
 const CACHES: &[(&str, &str)] = &[
     ("XDG_CACHE_HOME", "xdg"),
@@ -88,7 +92,10 @@ impl Environment {
     }
 
     /// Takes credentials out, and points tools at places that a confined block can write.
-    pub fn confine(&mut self, setup: &Setup) -> Result<(), FileError> {
+    pub fn confine(&mut self, setup: &Setup, network: bool) -> Result<(), FileError> {
+        if !network {
+            self.set_all(OFFLINE);
+        }
         for name in secrets::variables() {
             self.0.remove(OsStr::new(name));
         }

@@ -51,7 +51,7 @@ impl Shell {
 
     /// Whether a confined script really is confined, and if not, why. Tried once, at the cost of a block.
     pub async fn confinement_holds(&self) -> Result<(), String> {
-        let check = async || {
+        let attempt = async || {
             self.setup.make_folders()?;
             let probe = Probe::new(&self.setup.folder())?;
             let confinement = Confinement::On { network: false, read_only: false };
@@ -63,7 +63,7 @@ impl Shell {
             };
             self.run(&probe.script(), options, &mut |_| {}, &CancellationToken::new()).await
         };
-        let judged = async || Probe::judge(&check().await.map_err(|error: Error| error.to_string())?);
+        let judged = async || Probe::judge(&attempt().await.map_err(|error: Error| error.to_string())?);
         self.holds.get_or_init(judged).await.clone()
     }
 
@@ -107,6 +107,7 @@ impl Shell {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Error> {
         let started = Instant::now();
+        check(script)?;
         let (relay, stdin, stdout, output) = match options.terminal.then(Relay::open) {
             Some(Ok((relay, terminal, output))) => (Some(relay), terminal.try_clone()?, terminal, output),
             _ => pipes().map(|(stdin, stdout, output)| (None, stdin, stdout, output))?,
@@ -170,15 +171,13 @@ impl Shell {
         options: Options,
     ) -> Result<(Watch<'a>, Exchange, Recipe), Error> {
         let started = Instant::now();
-        if script.contains('\0') {
-            return Err(Error::Nul);
-        }
+        check(script)?;
         self.setup.make_folders()?;
         let Options { confinement, timeout, output_lines, fresh } = options;
         let mut environment = Environment::block(&self.setup);
         let mut policy = None;
         if let Confinement::On { network, read_only } = confinement {
-            environment.confine(&self.setup)?;
+            environment.confine(&self.setup, network)?;
             policy.insert(Policy::new(&self.setup, network, read_only)).loopback_of =
                 self.jobs.offline_keeper();
         }
@@ -228,6 +227,10 @@ impl Drop for Shell {
     fn drop(&mut self) {
         self.setup.tidy();
     }
+}
+
+fn check(script: &str) -> Result<(), Error> {
+    if script.contains('\0') { Err(Error::Nul) } else { Ok(()) }
 }
 
 fn bash(command: &str, environment: Environment, directory: &Path) -> Result<Program, Error> {

@@ -4,7 +4,6 @@ use super::{look, number};
 use crate::agent::{Ending, Error, Result, Session, Which};
 use crate::conversation::{self, Location, Part, Summary};
 use crate::prompt;
-use crate::support::files::{self, At};
 use crate::support::home::tilde;
 use crate::support::text;
 use crate::workspace::{self, Mode};
@@ -165,8 +164,7 @@ pub async fn delete(session: &mut Session, query: Vec<String>) -> Result<Ending>
     }
     let _lock = lock.map_or_else(|| conversation::lock(&location.folder), Ok)?;
     workspace::remove(&session.launch.home, &location.id)?;
-    let shell = session.launch.home.data.join("shells").join(&location.id);
-    files::optional(std::fs::remove_dir_all(&shell).at("remove", &shell))?;
+    crate::shell::forget(&session.launch.home, &location.id);
     session.store.delete(&location)?;
     session.report(match location.is_stored() {
         true => format!("Deleted {name}."),

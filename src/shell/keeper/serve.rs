@@ -33,6 +33,9 @@ fn fork_on_request() -> io::Result<()> {
     // Out of reach of Ctrl-C and of the terminal closing.
     process::setsid()?;
     close_inherited()?;
+    // Without "aish" in the name, so that killing aish by name leaves the keepers to clean up.
+    #[cfg(target_os = "linux")]
+    rustix::thread::set_name(c"keeper")?;
     // SAFETY: stdin is the socket that aish passed, and nothing else here uses it.
     let requests = unsafe { UnixStream::from_raw_fd(0) };
     // SAFETY: ignoring a signal runs no code. The kernel then reaps keepers by itself.

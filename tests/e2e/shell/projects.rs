@@ -1,8 +1,8 @@
 //! Ordinary build tools work under `-y`, with no more flags.
 
 use std::env;
-use std::path::Path;
 
+use super::steps;
 use crate::harness::{World, has};
 
 #[test]
@@ -15,9 +15,16 @@ fn cargo_test_uses_the_crates_that_the_user_has() {
     let manifest = "[package]\nname = 'shop'\nedition = '2021'\n[dependencies]\nfastrand = '2'\n";
     world.write("Cargo.toml", manifest);
     world.write("src/lib.rs", "#[test] fn old() { assert_eq!(fastrand::u8(3..4), 3) }\n");
-    world.program(Path::new(env!("CARGO")), &["generate-lockfile", "--offline"]).run().success();
-    let result = world.block(&[], "echo '#[test] fn new() {}' >> src/lib.rs; cargo test --lib");
-    has(&result, "2 passed");
+    // With no lockfile the crates come through aish's own cargo home, and with one from the user's.
+    let add = "echo '#[test] fn new() {}' >> src/lib.rs; cargo test --lib";
+    let [unlocked, locked, missing] = steps(
+        &world,
+        &[],
+        [add, "cargo test --lib", "echo 'not-downloaded = \"1\"' >> Cargo.toml; cargo check"],
+    );
+    has(&unlocked, "2 passed");
+    has(&locked, "2 passed");
+    has(&missing, "no network");
     assert!(!world.exists("target"));
 }
 

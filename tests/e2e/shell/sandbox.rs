@@ -124,7 +124,7 @@ fn a_block_reaches_neither_the_terminal_nor_other_programs() {
         let mut other = world.program("sleep", &["500"]).spawn();
         let pid = other.child.id();
         let lines = format!(
-            "echo x > /dev/tty\necho x > $TERMINAL\ntrue < $TERMINAL\necho x >&9\nkill {pid}\nkill -- -{pid}\nkill -0 $PPID"
+            "echo x > /dev/tty\necho x > $TERMINAL\ntrue < $TERMINAL\necho x >&9\nkill {pid}\nkill -- -{pid}\nkill -0 $PPID\nprlimit --pid {pid} --nofile=9"
         );
         world.model.script([sh(&attempts(&lines)), "Done.".into()]);
         let start = ["-c", "TERMINAL=$(tty) exec \"$0\" -y --net go 9>/dev/tty", crate::harness::BINARY];
@@ -229,4 +229,18 @@ fn each_block_meets_the_files_as_they_are_by_then() {
         has(&result, "\nordinary\n");
         lacks(&result, "made-up");
     });
+}
+
+/// As on Ubuntu, where a user namespace can be made but grants nothing.
+#[test]
+fn the_sandbox_holds_where_namespaces_fail_halfway() {
+    let test = || {
+        let mut world = World::new();
+        name_places(&mut world);
+        refuse(libc::SYS_mount, libc::EPERM);
+        let [inside, outside] = steps(&world, &[], ["echo x > new", "echo x > $REAL/new"]);
+        has(&inside, "exit=\"0\"");
+        has(&outside, "Permission denied");
+    };
+    std::thread::spawn(test).join().unwrap();
 }

@@ -46,6 +46,8 @@ impl Filter {
         for call in [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
             filter.always(call, fail(libc::ENOSYS));
         }
+        // Lowering another program's limits would have the kernel signal it.
+        filter.by_argument(libc::SYS_prlimit64, 0, &[0], ALLOW, fail(libc::EPERM));
         // These type into a terminal.
         let mut controls = vec![libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
         if !landlock.stops_signals() {
