@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use rayon::prelude::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
@@ -53,11 +52,12 @@ impl Plugin {
             Self::Search if jobs.is_empty() => {}
             Self::Search => {
                 let search = open_search(source, services)?;
-                jobs.into_par_iter().for_each(|job| {
+                for job in jobs {
                     let Exchange { message, path, reply_path, .. } = job.exchange();
                     job.passages =
-                        Ok(best_passages(&search, &message.text, &[path, reply_path], source, services));
-                });
+                        Ok(best_passages(&search, &message.text, &[path, reply_path], source, services)
+                            .await?);
+                }
             }
             Self::Command(command) => {
                 let one = |job: &'a mut Job| async move {
@@ -80,7 +80,7 @@ impl Plugin {
         services: &Services,
     ) -> Result<String> {
         match self {
-            Self::Search => Ok(best_passages(&open_search(source, services)?, text, &[], source, services)),
+            Self::Search => best_passages(&open_search(source, services)?, text, &[], source, services).await,
             Self::Command(command) => run(command, text, None, source, services).await.map_err(Error::Plugin),
         }
     }
@@ -95,20 +95,23 @@ fn open_search(source: &Source, services: &Services) -> Result<Search> {
 }
 
 /// From files other than `own`. They go by name, so that a mere change of rank leaves a reply fresh.
-fn best_passages(
+async fn best_passages(
     search: &Search,
     query: &str,
     own: &[&PathBuf],
     source: &Source,
     services: &Services,
-) -> String {
-    let amount = Amount { files: PASSAGES.files + own.len(), ..PASSAGES };
-    let mut passages = search.by_words(query, amount, &services.masker);
+) -> Result<String> {
+    let (amount, masker) = (Amount { files: PASSAGES.files + own.len(), ..PASSAGES }, &services.masker);
+    let mut passages = match &services.settings.embedding_model {
+        Some(spec) => search.by_meaning(query, amount, masker, &services.models.endpoint(spec)?).await?,
+        None => search.by_words(query, amount, masker),
+    };
     passages.retain(|passage| !own.contains(&&source.root.join(&passage.name)));
     passages.truncate(PASSAGES.files);
     passages.sort_by(|a, b| a.name.cmp(&b.name));
     let shown = passages.iter().map(|it| prompt!("batch/file", name = it.name, text = it.lines.join("\n")));
-    shown.collect::<Vec<_>>().join("\n")
+    Ok(shown.collect::<Vec<_>>().join("\n"))
 }
 
 /// What the command prints, or why it failed. Like an assistant's tools, it gets no model keys.

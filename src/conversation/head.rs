@@ -4,9 +4,12 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::support::front_matter::{self, BadFrontMatter};
+
+/// Larger front matter goes to the YAML parser, which bounds the memory that it takes.
+const MAX_OWN_BYTES: usize = 1 << 20;
 
 /// A file's two parts.
 pub struct Document<'a> {
@@ -30,7 +33,10 @@ impl<'a> Document<'a> {
     }
 
     pub fn head<T: DeserializeOwned + Default>(&self, path: &Path) -> Result<T, BadFrontMatter> {
-        self.yaml.and_then(read_own).map_or_else(|| front_matter::parse(self.yaml, path), Ok)
+        self.yaml
+            .filter(|yaml| yaml.len() <= MAX_OWN_BYTES)
+            .and_then(read_own)
+            .map_or_else(|| front_matter::parse(self.yaml, path), Ok)
     }
 
     /// The body exactly as [`join`] was given it, unless an editor has converted the line endings since.
@@ -83,8 +89,8 @@ pub fn nested(key: &str, fields: &impl Serialize) -> String {
     line(key, &Value::Object(present(fields)))
 }
 
-fn present(fields: &impl Serialize) -> serde_json::Map<String, Value> {
-    let Ok(Value::Object(mut fields)) = serde_json::to_value(fields) else { return serde_json::Map::new() };
+fn present(fields: &impl Serialize) -> Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(fields) else { return Map::new() };
     fields.retain(|_, value| !value.is_null());
     fields
 }
@@ -108,9 +114,10 @@ fn yaml_allows(c: char) -> bool {
 pub fn set(yaml: &str, key: &str, entry: &str) -> String {
     let edited = splice(yaml, key, entry);
     // Front matter that is indented, in braces or closed with `...` cannot take another line as it is.
-    let read = |yaml: &str| serde_saphyr::from_str::<Value>(yaml).ok();
-    let plain = if read(&edited).is_none() { read(yaml) } else { None };
-    plain.map_or(edited, |all| splice(&lines(&all), key, entry))
+    let read = |yaml: &str| serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).ok();
+    let plain = if read(&edited).is_none() { read(yaml).flatten() } else { None };
+    let plain = plain.map(|all| all.iter().map(|(key, value)| line(key, value)).collect::<String>());
+    plain.map_or(edited, |plain| splice(&plain, key, entry))
 }
 
 fn splice(yaml: &str, key: &str, entry: &str) -> String {
@@ -145,6 +152,7 @@ mod tests {
         let yaml = "# mine\nold:\n  a: 1\n\n  b: 2\n\n# next\nkeep: yes # why\n";
         assert_eq!(set(yaml, "old", "old: 3\n"), "# mine\nold: 3\n\n# next\nkeep: yes # why\n");
         assert_eq!(set(yaml, "a", "a: 3\n"), format!("{yaml}a: 3\n"));
+        assert_eq!(set("  draft:\n  b: 1\n", "a", "a: 3\n"), "draft: null\nb: 1\na: 3\n");
     }
 
     proptest! {
