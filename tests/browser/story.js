@@ -112,13 +112,16 @@ await press("Escape");
 
 await press("2");
 await see(".message", "off by a cent");
-await see(".checkpoint", "checkpoint");
 await page.locator(".result summary").first().click();
 await picture("conversation");
 
 const download = page.waitForEvent("download");
 await press("x");
 await (await download).saveAs("../export.html");
+
+await press("c");
+await see(".steps li", "edit cart.rs");
+await picture("checkpoints");
 
 await press("d");
 await see(".diff .added", "round()");

@@ -57,7 +57,7 @@ pub async fn view(State(site): Shared, Query(Named { id }): Query<Named>) -> Ans
             held,
         ),
     };
-    Ok(html!("{}{}", bar(&site, &summary, true), work))
+    Ok(html!("{}{}", bar(&site, &summary, "changes"), work))
 }
 
 fn file(change: &FileChange, id: &str, version: &str, room: &mut usize) -> Html {

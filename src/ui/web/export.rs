@@ -23,9 +23,9 @@ pub async fn of_conversation(State(site): Shared, Query(Named { id }): Query<Nam
     Ok(conversation(&site.store.read(&site.conversation(&id)?)?))
 }
 
-/// Its messages were masked when they were saved.
 pub fn conversation(thread: &Thread) -> Html {
-    document(&thread.meta().title, &figures(&thread.summary()), &transcript(thread))
+    let masker = Masker::new(&thread.meta().projects);
+    document(&masker.mask(&thread.meta().title), &figures(&thread.summary()), &transcript(thread, &masker))
 }
 
 pub fn folder(root: &Path) -> Answer {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::render::html::{Html, badge, encoded, html};
 use super::render::markdown::markdown;
 use super::render::transcript::usage;
-use super::site::{Answer, Shared};
+use super::site::{Answer, Shared, inside};
 use crate::batch::{self, Item, Mode, Part, Status, Texts};
 use crate::support::text;
 
@@ -87,7 +87,7 @@ fn link(item: &Item) -> Html {
 }
 
 pub async fn view(State(site): Shared, Query(Named { path }): Query<Named>) -> Answer {
-    let Texts { prompt, reply, record } = batch::texts(&site.launch.folder, site.inside(&path)?)?;
+    let Texts { prompt, reply, record } = batch::texts(&site.launch.folder, inside(&path)?)?;
     let path = path.display();
     // HTML changes some characters and drops a first newline, so the exact text also goes along as JSON.
     let editor = |side: &str, attribute: &str, text: &str| {
@@ -123,7 +123,7 @@ pub async fn view(State(site): Shared, Query(Named { path }): Query<Named>) -> A
 
 /// Answers with the text as it now stands on disk.
 pub async fn save(State(site): Shared, Json(edit): Json<Edit>) -> Answer<Json<String>> {
-    let (root, path) = (&site.launch.folder, site.inside(&edit.path)?);
+    let (root, path) = (&site.launch.folder, inside(&edit.path)?);
     batch::save(root, path, edit.side, &edit.text, &edit.seen).map_err(|error| site.refusal(error))?;
     let saved = batch::texts(root, path)?;
     Ok(Json(if edit.side == Part::Prompt { saved.prompt } else { saved.reply }))

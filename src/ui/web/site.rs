@@ -17,7 +17,6 @@ use super::{changes, conversations, export, generate, prompts};
 use crate::agent::{self, Launch};
 use crate::batch::{self, Batch, Services, Source};
 use crate::conversation::{self, Location, Store};
-use crate::support::home::resolve;
 use crate::workspace;
 
 /// A save carries the text twice: as it was, and as it is.
@@ -52,6 +51,7 @@ impl Site {
             .route("/list/conversations", get(conversations::list))
             .route("/view/prompt", get(prompts::view))
             .route("/view/conversation", get(conversations::view))
+            .route("/view/checkpoints", get(conversations::checkpoints))
             .route("/view/changes", get(changes::view))
             .route("/export/folder", get(export::of_folder))
             .route("/export/conversation", get(export::of_conversation))
@@ -67,25 +67,9 @@ impl Site {
     /// The whole folder, or one prompt to generate again.
     pub async fn batch(&self, only: Option<&Path>) -> Answer<Batch> {
         let root = self.launch.folder.clone();
-        let only =
-            only.map(|path| self.inside(path)).transpose()?.map(|path| root.join(path)).into_iter().collect();
+        let only = only.map(inside).transpose()?.map(|path| root.join(path)).into_iter().collect();
         let read = Batch::read(Source { root, only, ..Source::default() }, None, self.services.clone()).await;
         read.map_err(|error| self.refusal(error))
-    }
-
-    /// Refuses a prompt if it, its reply or the place for old versions is outside the folder, even by a link.
-    pub fn inside<'a>(&self, path: &'a Path) -> Answer<&'a Path> {
-        let root = &self.launch.folder;
-        let file = root.join(path);
-        let touched = [Source::default().reply_path(&file), file.with_file_name(".replaced"), file];
-        let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
-        match is_plain && touched.iter().all(|path| resolve(path).starts_with(root)) {
-            true => Ok(path),
-            false => Err(Refusal::new(
-                StatusCode::NOT_FOUND,
-                "That is not in this folder, or a link leads out of it.",
-            )),
-        }
     }
 
     /// Names files as the tree does.
@@ -104,6 +88,14 @@ impl Site {
         let is_here = self.conversations()?.iter().any(|own| own == id);
         let found = is_here.then(|| self.store.by_id(id)).flatten();
         found.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "This project has no such conversation."))
+    }
+}
+
+/// Refuses a path that names anything but what is below the folder. The tree itself refuses links that lead out.
+pub fn inside(path: &Path) -> Answer<&Path> {
+    match path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_))) {
+        true => Ok(path),
+        false => Err(Refusal::new(StatusCode::NOT_FOUND, "That is not a file in this folder.")),
     }
 }
 

@@ -9,6 +9,8 @@ mod switching;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use rustix::process::{Pid, test_kill_process};
+
 use crate::harness::{World, fenced};
 
 /// Writes one of the user's own assistants, in a folder of its own.
@@ -42,6 +44,8 @@ fn calls<const N: usize>(world: &World, args: &[&str], calls: [(&str, &str); N])
 
 /// A process that has ended but that nobody has collected counts as gone.
 fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
+        Ok(stat) => !stat.contains(") Z "),
+        Err(_) => test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_ok(),
+    }
 }

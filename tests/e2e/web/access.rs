@@ -66,16 +66,9 @@ fn nothing_outside_the_folder_is_read_or_written() {
     world.sh("cd book; ln -s ../private.md link.md; ln -s .. up; ln -s ../private.md one.md.ailly.md; ln -s ../.. part/.replaced");
     let server = Server::start(&world, &["book"]);
     let absolute = world.project.join("private.md");
-    for path in [
-        "../private.md",
-        absolute.to_str().unwrap(),
-        "link.md",
-        "up/private.md",
-        ".env",
-        "one.md",
-        "part/two.md",
-        "",
-    ] {
+    for path in
+        ["../private.md", absolute.to_str().unwrap(), "link.md", "up/private.md", ".env", "one.md", ""]
+    {
         lacks(&server.get(&format!("/view/prompt?path={path}")).body, "Classified");
         for side in ["prompt", "reply"] {
             server
@@ -83,6 +76,7 @@ fn nothing_outside_the_folder_is_read_or_written() {
         }
         assert_ne!(server.post("/generate", json!({"path": path, "count": 9})).status, 200, "{path}");
     }
+    server.post("/save", json!({"path": "part/two.md", "side": "prompt", "text": "Changed", "seen": "Old"}));
     lacks(&server.get("/export/folder").body, "Classified");
     assert_eq!(world.read("private.md"), "Classified");
     assert_eq!(world.sh("ls"), "README.md\nbook\nprivate.md\n");
@@ -96,7 +90,7 @@ fn another_projects_conversation_is_not_served() {
     world.sh("mkdir ../other");
     let server = Server::start(&world, &["../other"]);
     server.get("/list/conversations").is(200, "No conversations yet");
-    for route in ["/view/conversation", "/view/changes", "/export/conversation"] {
+    for route in ["/view/conversation", "/view/changes", "/view/checkpoints", "/export/conversation"] {
         server.get(&format!("{route}?id={id}")).is(404, "no such conversation");
     }
     server.post("/merge", json!({"id": id, "version": ""})).is(404, "no such conversation");

@@ -22,8 +22,10 @@ fn a_conversation_shows_its_cost_results_and_checkpoints() {
     let view = server.get(&format!("/view/conversation?id={id}")).is(200, "exit 4");
     has(&view, "<pre>&#60;i&#62;</pre>");
     has(&view, "exit <i class='number'>4</i></pre></figure>");
-    has(&view, "checkpoint 1");
-    for page in [list, view, server.get(&format!("/view/changes?id={id}")).ok()] {
+    let steps = server
+        .get(&format!("/view/checkpoints?id={id}"))
+        .is(200, "/undo 1</kbd><span class='aside'>&#60;i&#62;");
+    for page in [list, view, steps, server.get(&format!("/view/changes?id={id}")).ok()] {
         lacks(&page, "<i>");
     }
 }

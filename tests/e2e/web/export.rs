@@ -15,6 +15,8 @@ fn a_folder_exports_as_one_file_that_loads_nothing() {
     for absent in ["<script", "<img", "url(", "@import", &token] {
         lacks(&page, absent);
     }
+    world.aish(&["serve", "--thread", "./book", "--export", "thread.html"]).run().success();
+    lacks(&world.read("thread.html"), &token[..12]);
     assert_eq!(all(&page, "<link[^>]*href='([a-z]+)"), ["data"]);
     assert_eq!(Server::start(&world, &["book"]).get("/export/folder").ok(), page);
 }

@@ -98,7 +98,7 @@ function paint(region, html, samePlace) {
 
 /** Shows what the address names, as it is on disk now. @type {(samePlace?: boolean) => Promise<void>} */
 async function refresh(samePlace = true) {
-  const [turn, place] = [++refreshes, /^#((prompt|conversation|changes)\?.*)/.exec(location.hash)];
+  const [turn, place] = [++refreshes, /^#((prompt|conversation|checkpoints|changes)\?.*)/.exec(location.hash)];
   const named = /^#(prompt|c)/.exec(location.hash)?.[1];
   const wanted = (tab = named ? (named === "prompt" ? "prompts" : "conversations") : (list.dataset.start ?? ""));
   // Moving within a list leaves the list as it is.
@@ -124,6 +124,8 @@ function decorate() {
   const query = location.hash.replace(/^[^?]*/, "");
   for (const link of list.querySelectorAll("a")) {
     link.ariaCurrent = String(link.hash.replace(/^[^?]*/, "") === query);
+    // Tab passes over the list in one step; arrows and j and k move within it.
+    link.tabIndex = link.ariaCurrent === "true" ? 0 : -1;
     link.classList.toggle("unsaved", ["prompt", "reply"].some((side) => drafts.has(`${side}:${link.dataset.path ?? ""}`)));
   }
   const state = all("a[aria-current=true][data-path] .badge", list)[0]?.dataset.state;

@@ -4,11 +4,14 @@ use super::code::code;
 use super::html::{Html, badge, html};
 use super::markdown::markdown;
 use crate::blocks::{Piece, Reader};
+use crate::context::Masker;
 use crate::conversation::{Exchange, Finish, Kind, Record, Thread, Turn, TurnStatus};
 use crate::support::text::{self, visible};
 
-pub fn transcript(thread: &Thread) -> Html {
-    let turns: Html = thread.turns().iter().zip(1..).map(|(turn, number)| one_turn(turn, number)).collect();
+/// Masks again, because a person may have written or edited the files.
+pub fn transcript(thread: &Thread, masker: &Masker) -> Html {
+    let turns: Html =
+        thread.turns().iter().zip(1..).map(|(turn, number)| one_turn(turn, number, masker)).collect();
     html!("<div class='transcript'>{}</div>", turns)
 }
 
@@ -22,7 +25,7 @@ pub fn usage(record: &Record) -> String {
     if record.model.is_empty() { figures } else { format!("{} · {figures}", record.model) }
 }
 
-fn one_turn(turn: &Turn, number: usize) -> Html {
+fn one_turn(turn: &Turn, number: usize, masker: &Masker) -> Html {
     let status = match turn.status() {
         Some(TurnStatus::Completed) => Html::default(),
         Some(TurnStatus::Stopped) => badge("stopped"),
@@ -30,31 +33,29 @@ fn one_turn(turn: &Turn, number: usize) -> Html {
         Some(TurnStatus::Failed) => badge("failed"),
         None => badge("unfinished"),
     };
-    let steps: Html = turn.exchanges.iter().map(step).collect();
-    let checkpoint =
-        turn.message.checkpoint.map(|number| html!("<p class='checkpoint'>checkpoint {}</p>", number));
+    let steps: Html = turn.exchanges.iter().map(|exchange| step(exchange, masker)).collect();
     let model =
         turn.exchanges.iter().rev().find_map(|exchange| Some(exchange.reply.as_ref()?.record.model.clone()));
     let total = Record { model: model.unwrap_or_default(), ..turn.total() };
     html!(
-        "<section class='turn'>{}{}<footer>Turn {} {} <span>{}</span></footer></section>",
+        "<section class='turn'>{}<footer>Turn {} {} <span>{}</span></footer></section>",
         steps,
-        checkpoint.unwrap_or_default(),
         number,
         status,
         usage(&total)
     )
 }
 
-fn step(Exchange { message, reply, .. }: &Exchange) -> Html {
+fn step(Exchange { message, reply, .. }: &Exchange, masker: &Masker) -> Html {
+    let text = masker.mask(&message.text);
     let attached: Html =
         message.media.iter().map(|media| html!("<span class='badge'>{}</span>", media.name)).collect();
     let mut step = match message.kind {
-        Kind::Typed => html!("<div class='message'>{}{}</div>", message.text.trim_end(), attached),
-        Kind::Results => results(&message.text),
+        Kind::Typed => html!("<div class='message'>{}{}</div>", text.trim_end(), attached),
+        Kind::Results => results(&text),
     };
     if let Some(reply) = reply {
-        step.push(with_blocks(&reply.text));
+        step.push(with_blocks(&masker.mask(&reply.text)));
         if reply.record.finish != Finish::Complete {
             step.push(badge("cut short"));
         }
