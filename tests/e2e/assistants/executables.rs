@@ -81,7 +81,7 @@ fn output_is_trimmed_and_masked() {
     lacks(&result, KEY);
 
     let mask = result.lines().nth_back(1).unwrap();
-    has(&calls(&world, &["@helper"], [("long", &format!(r#"{{"word": "{mask}"}}"#))])[0], "is a mask");
+    has(&calls(&world, &["@helper"], [("long", &format!(r#"{{"word": "{mask}"}}"#))])[0], "did not run");
 }
 
 #[test]
