@@ -80,7 +80,9 @@ pub fn client(url: &str, key: Option<&str>, expect: Expect) -> Result<Client<Add
 /// Puts a stream in the one form that the crate reads: it panics on a byte order mark, and drops a last
 /// event with no blank line after it. A failure goes through as an event, which keeps its kind.
 fn strict(response: reqwest::Response) -> reqwest::Response {
-    let events = frames(response).map(|frame| {
+    let events = frames(response).then(async |frame| {
+        // The crate queues parsed events without limit, so let the reader catch up with a fast server.
+        tokio::task::yield_now().await;
         let event = frame.unwrap_or_else(|failure| {
             let code = if failure.fault == Fault::Down { 503 } else { 400 };
             json!({"error": {"message": failure.words, "code": code}}).to_string()
