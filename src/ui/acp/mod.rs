@@ -7,7 +7,8 @@ mod calls;
 mod editor;
 mod markdown;
 mod modes;
-mod requests;
+mod offers;
+mod prompt;
 mod server;
 
 use std::io;

@@ -1,17 +1,12 @@
-//! What aish offers an editor, and what the editor sends, in aish's own terms.
-
-use std::path::Path;
+//! What aish offers an editor, and the servers that the editor offers aish.
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema as acp;
-use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, McpServer};
+use agent_client_protocol::v1::schema::McpServer;
 
-use super::markdown;
-use crate::agent::{Error, Result, Session};
+use crate::agent::Session;
 use crate::assistants::Transport;
-use crate::commands::{self, Line, saved};
-use crate::prompt;
-use crate::support::home;
+use crate::commands::{self, saved};
 use crate::support::user::{Level, User};
 
 pub fn capabilities(version: ProtocolVersion) -> acp::InitializeResponse {
@@ -21,7 +16,7 @@ pub fn capabilities(version: ProtocolVersion) -> acp::InitializeResponse {
         .close(acp::SessionCloseCapabilities::new());
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
-        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true).image(true))
         .mcp_capabilities(acp::McpCapabilities::new().http(true))
         .session_capabilities(sessions);
     acp::InitializeResponse::new(version)
@@ -71,57 +66,4 @@ pub fn servers(servers: Vec<McpServer>, user: &dyn User) -> Vec<(String, Transpo
         }
     };
     servers.into_iter().filter_map(convert).collect()
-}
-
-/// A prompt as the line that a user would have typed, with what the editor attached after it.
-pub fn line(prompt: Vec<ContentBlock>, session: &Session) -> Result<Line> {
-    let (mut text, mut attached) = (String::new(), Vec::new());
-    for block in prompt {
-        let name = match block {
-            ContentBlock::Text(part) => {
-                text += &part.text;
-                continue;
-            }
-            ContentBlock::ResourceLink(link) => name(&link.uri, session),
-            ContentBlock::Resource(acp::EmbeddedResource {
-                resource: EmbeddedResourceResource::TextResourceContents(resource),
-                ..
-            }) => {
-                let name = name(&resource.uri, session);
-                attached.push(prompt!(
-                    "acp/attached",
-                    name = name,
-                    text = markdown::fenced("", &resource.text)
-                ));
-                name
-            }
-            _ => {
-                return Err(Error::Usage(
-                    "only text can be attached here; name a file with @PATH".to_owned(),
-                ));
-            }
-        };
-        if !text.is_empty() && !text.ends_with(char::is_whitespace) {
-            text.push(' ');
-        }
-        text += &shell_words::quote(&name);
-    }
-    let with_attached = |text| [vec![text], attached].concat().join("\n\n");
-    Ok(match commands::parse(&text, false, &session.launch) {
-        Line::Message(text) => Line::Message(with_attached(text)),
-        Line::Saved(saved, words) => Line::Saved(saved, with_attached(words)),
-        line => line,
-    })
-}
-
-/// A file in the project goes by its relative path, which holds in the worktree too.
-fn name(uri: &str, session: &Session) -> String {
-    let Ok(url) = reqwest::Url::parse(uri) else { return uri.to_owned() };
-    let Some(path) = url.to_file_path().ok().filter(|_| url.scheme() == "file") else {
-        return uri.to_owned();
-    };
-    let path = home::resolve(&path);
-    let path = path.strip_prefix(&session.projects.start).unwrap_or(&path);
-    let path = if path == Path::new("") { ".".into() } else { path.to_string_lossy() };
-    url.fragment().map_or_else(|| path.to_string(), |lines| format!("{path}#{lines}"))
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::editor::Editor;
-use super::{modes, requests};
+use super::{modes, offers, prompt};
 use crate::agent::{Ending, Error, Launch, Result, Session, Which};
 use crate::commands::{self, Line};
 use crate::conversation::{Store, Summary};
@@ -50,7 +50,7 @@ impl Server {
 
     pub async fn answer(&self, request: ClientRequest, responder: Responder<Value, V1>) {
         let answer = match request {
-            ClientRequest::InitializeRequest(_) => Ok(json!(requests::capabilities(ProtocolVersion::V1))),
+            ClientRequest::InitializeRequest(_) => Ok(json!(offers::capabilities(ProtocolVersion::V1))),
             ClientRequest::NewSessionRequest(new) => {
                 return self.start(self.open(new.cwd, new.mcp_servers, None).await, responder);
             }
@@ -115,7 +115,7 @@ impl Server {
         id: Option<&SessionId>,
     ) -> Answer<(Session, Arc<Editor>)> {
         let editor = Editor::new(self.connection.clone());
-        let servers = requests::servers(servers, &*editor);
+        let servers = offers::servers(servers, &*editor);
         let launch = Launch { servers, ..self.launch(&folder, editor.clone())? };
         let which = match id {
             None => Which::New,
@@ -144,7 +144,7 @@ impl Server {
         };
         let id = SessionId::new(session.thread.id().to_owned());
         _ = responder.respond(json!(acp::NewSessionResponse::new(id.clone()).modes(modes::state(&session))));
-        editor.update(SessionUpdate::AvailableCommandsUpdate(requests::commands(&session)));
+        editor.update(SessionUpdate::AvailableCommandsUpdate(offers::commands(&session)));
         let open = Open { session: session.into(), editor, cancel: RefCell::default() };
         self.sessions.borrow_mut().insert(id, Rc::new(open));
     }
@@ -203,15 +203,16 @@ impl Server {
     }
 }
 
-async fn run(session: &mut Session, editor: &Editor, prompt: Vec<acp::ContentBlock>) -> Result<Ending> {
+async fn run(session: &mut Session, editor: &Editor, blocks: Vec<acp::ContentBlock>) -> Result<Ending> {
     if editor.begin_prompt() {
         // The project's settings asked for trust while the session was opening, when nobody could be asked.
         let (root, cancel) = (session.root().to_owned(), session.cancel.clone());
         let asked = session.settings.add_project(&root, &session.launch.trust, editor);
         cancel.run_until_cancelled(asked).await.ok_or(Error::Interrupted)??;
     }
-    match requests::line(prompt, session)? {
-        Line::Command(command, _) if requests::is_the_editors(command.name) => Err(Error::Usage(format!(
+    let (line, _images) = prompt::read(blocks, session)?;
+    match line {
+        Line::Command(command, _) if offers::is_the_editors(command.name) => Err(Error::Usage(format!(
             "{} is for the terminal; here the editor keeps the threads",
             command.name
         ))),

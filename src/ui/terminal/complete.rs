@@ -59,7 +59,15 @@ fn paths(root: &Path, sigil: &str, typed: &str) -> Vec<Pair> {
         let wanted = name.starts_with(&*stem) && (!name.starts_with('.') || stem.starts_with('.'));
         (wanted && !name.contains(char::is_control)).then(|| {
             let end = if entry.path().is_dir() { "/" } else { " " };
-            pair(format!("{name}{end}").trim_end(), format!("{sigil}{folder}{}{end}", escape(&name)))
+            let whole = format!("{}{name}", unescape(folder));
+            let path = match sigil {
+                // A mention knows quotes but no backslashes, which only carry a folder to the next Tab.
+                "@" if end == "/" => whole.replace(' ', "\\ "),
+                "@" if whole.contains(' ') => format!("\"{whole}\""),
+                "@" => whole,
+                _ => format!("{folder}{}", escape(&name)),
+            };
+            pair(format!("{name}{end}").trim_end(), format!("{sigil}{path}{end}"))
         })
     });
     let mut found: Vec<Pair> = matching.collect();

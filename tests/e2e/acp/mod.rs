@@ -182,8 +182,21 @@ fn attached_files_reach_the_model_under_their_relative_paths() {
     });
     has(
         &world.model.last().last_message(),
-        "compare README.md with 'a b.rs'\n\nFrom the editor, a b.rs:\n```\nunsaved\n```",
+        "compare @README.md with \"a b.rs\"\n\nFrom the editor, a b.rs:\n```\nunsaved\n```",
     );
+    has(&world.model.last().last_message(), "# Shop");
+}
+
+#[test]
+fn a_pasted_image_reaches_the_model() {
+    const PNG: &str = "iVBORw0KGgoAAAANSUhEUg==";
+    let world = World::new();
+    world.model.script(["Seen."]);
+    let prompt = vec!["what is".into(), ContentBlock::Image(ImageContent::new(PNG, "image/png"))];
+    with_editor(&world, async |editor| {
+        editor.request(PromptRequest::new(editor.open(&world).await, prompt)).await.unwrap()
+    });
+    has(&world.model.last().raw, &format!("data:image/png;base64,{PNG}"));
 }
 
 #[test]

@@ -93,6 +93,7 @@ fn tab_completes_commands_options_and_paths() {
         ("--effort hi\t", "--effort high"),
         ("look at sr\tm\t", r"look at src/my\ cart.rs"),
         ("see @RE\t", "see @README.md"),
+        ("see @sr\tm\t", r#"see @"src/my cart.rs""#),
         (":./sr\t", ":./src/"),
         ("!cat RE\t", "!cat README.md"),
     ];
