@@ -127,7 +127,8 @@ impl Reader {
 
     /// Whether the unfinished line is certain to be shown as it is. After a block none is, until it ends.
     fn is_plain_text(&self) -> bool {
-        let start = self.line.trim_start();
+        // Only its start is looked at, or a long line of spaces would be read again with each chunk.
+        let start = self.line[..self.line.floor_char_boundary(256)].trim_start();
         let undecided = |mark: &str| mark.starts_with(start) || start.starts_with(mark);
         self.reply.blocks.is_empty()
             && self.open.as_ref().is_none_or(|open| open.block.is_none())
