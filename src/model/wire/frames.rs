@@ -24,20 +24,21 @@ pub fn frames(response: Response) -> impl Stream<Item = Result<String, Failure>>
     })
 }
 
+/// Gives the same events however the bytes are divided into chunks.
 #[derive(Default)]
-struct Framer {
+pub struct Framer {
     line: Vec<u8>,
     after_return: bool,
     /// The lines so far of an event that takes several.
     data: String,
     /// Whether those lines are bare JSON rather than `data:` fields.
     bare: bool,
-    ready: VecDeque<Result<String, Failure>>,
+    pub ready: VecDeque<Result<String, Failure>>,
     ended: bool,
 }
 
 impl Framer {
-    fn push(&mut self, chunk: &[u8]) {
+    pub fn push(&mut self, chunk: &[u8]) {
         for part in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             let completes_crlf = self.after_return && part == b"\n";
             self.after_return = part.ends_with(b"\r");
@@ -56,7 +57,7 @@ impl Framer {
         }
     }
 
-    fn finish(&mut self) {
+    pub fn finish(&mut self) {
         self.end_line();
         self.end_event();
         self.ended = true;

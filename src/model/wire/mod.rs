@@ -3,7 +3,7 @@
 pub mod anthropic;
 pub mod bedrock;
 pub mod chat;
-mod frames;
+pub mod frames;
 pub mod ollama;
 pub mod openai;
 pub mod responses;

@@ -1,6 +1,6 @@
 //! From the command line to an exit status.
 
-mod arguments;
+pub mod arguments;
 mod conversation;
 
 use std::io::{self, Write};
