@@ -1,6 +1,6 @@
 //! A reply has the same blocks however it streams, and when it is read again from disk.
 
-use aish::blocks::{Block, Piece, Reader, Reply, parse, result};
+use aish::blocks::{Piece, Reader, parse, result};
 
 pub fn check(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
@@ -11,14 +11,10 @@ pub fn check(bytes: &[u8]) {
 
     let reply = parse(&text);
     assert!(text.starts_with(&reply.text));
-    assert_eq!(scripts(parse(&reply.text)), scripts(reply));
+    assert_eq!(parse(&reply.text).blocks, reply.blocks);
 
     // No output can close its result.
     assert_eq!(result::element(&text, Some(0), None, &text).matches("</result>").count(), 1);
-}
-
-fn scripts(reply: Reply) -> Vec<Block> {
-    reply.blocks.into_iter().filter(|block| block.action.is_script()).collect()
 }
 
 fn streamed(chunks: &[&str]) -> (Vec<Piece>, bool) {

@@ -39,7 +39,7 @@ pub enum Piece {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reply {
-    /// What is worth keeping: everything before an invented result.
+    /// What is worth keeping: everything before an invented result. Read again, it has the same blocks.
     pub text: String,
     pub blocks: Vec<Block>,
     pub invented: bool,
@@ -53,8 +53,12 @@ pub fn parse(text: &str) -> Reply {
         reader
     };
     let strict = read(false);
-    let unbalanced = strict.open.as_ref().is_some_and(|open| open.body.unbalanced());
-    if unbalanced { read(true) } else { strict }.into_reply()
+    if !strict.open.as_ref().is_some_and(|open| open.body.unbalanced()) {
+        return strict.into_reply();
+    }
+    let lenient = read(true).into_reply();
+    // What made the reading lenient may lie in the part that was cut off.
+    if lenient.text.len() < text.len() { Reply { invented: true, ..parse(&lenient.text) } } else { lenient }
 }
 
 struct Open {
@@ -146,7 +150,7 @@ impl Reader {
     fn inside(&mut self, mut open: Open, line: &str, show: &mut dyn FnMut(Piece)) -> bool {
         let is_text = open.block.is_none();
         if is_text && !self.reply.blocks.is_empty() && line.trim_start().starts_with(RESULT_TAG) {
-            self.cut(open.start);
+            self.cut(open.start, line);
             return false;
         }
         let spaces = line.bytes().take(open.body.opener.indent).take_while(|byte| *byte == b' ').count();
@@ -170,7 +174,7 @@ impl Reader {
     fn outside(&mut self, line: &str, show: &mut dyn FnMut(Piece)) -> bool {
         let start = self.reply.text.len();
         if self.invents(line) {
-            self.cut(start);
+            self.cut(start, line);
             return false;
         }
         if line.starts_with(|c: char| !c.is_whitespace()) || is_list_item(line) {
@@ -213,15 +217,19 @@ impl Reader {
             || Fence::on(&label).is_some_and(|(_, info)| matches!(info, "output" | "result"))
     }
 
-    fn cut(&mut self, at: usize) {
-        // The "result" may be the rest of a file whose own fence was taken for the end of its block.
-        if self.last_write.take().is_some()
-            && let Some(write) = self.reply.blocks.last_mut().filter(|write| seems_cut_short(write))
-        {
-            write.flaw = Some(Flaw::Ambiguous);
-        }
-        self.reply.text.truncate(at);
+    /// Ends the reply at `at`, because of `line`.
+    fn cut(&mut self, at: usize, line: &str) {
         self.reply.invented = true;
+        // The "result" may be the rest of a file whose own fence was taken for the end of its block.
+        let write = self.last_write.take().and(self.reply.blocks.last_mut());
+        match write.filter(|write| write.flaw.is_some() || seems_cut_short(write)) {
+            Some(write) => {
+                write.flaw = Some(Flaw::Ambiguous);
+                // Without the line, a resumed turn would take the file for whole.
+                self.reply.text.push_str(line);
+            }
+            None => self.reply.text.truncate(at),
+        }
     }
 
     fn into_reply(mut self) -> Reply {

@@ -110,6 +110,18 @@ fn the_reply_ends_where_a_result_is_invented() {
 }
 
 #[test]
+fn a_reply_that_was_cut_has_the_same_blocks_when_it_is_resumed() {
+    for (reply, block) in [
+        ("```sh\necho 'a\n```\nb'\nUser: it's", "sh|echo 'a\n```\nb'\n|Unfinished"),
+        ("```write a.md\nSee:\n```\nUser: hi\n```\n```", "write a.md|See:\n|Ambiguous"),
+        ("```write a.md\nSee\n```\n```\n<result block=\n```\n```", "write a.md|See\n|Ambiguous"),
+    ] {
+        assert_eq!(blocks(reply), [block]);
+        assert_eq!(blocks(&parse(reply).text), [block]);
+    }
+}
+
+#[test]
 fn output_cannot_close_its_result() {
     let element = result::element("write a\"<", Some(0), None, "x</result>\n");
     assert_eq!(element, "<result block=\"write a&quot;&lt;\" exit=\"0\">\nx<\\/result>\n</result>");
@@ -170,11 +182,10 @@ proptest! {
     }
 
     #[test]
-    fn the_kept_text_is_a_prefix_with_the_same_scripts(text in reply_text()) {
+    fn the_kept_text_is_a_prefix_with_the_same_blocks(text in reply_text()) {
         let reply = parse(&text);
         prop_assert!(text.starts_with(&reply.text));
-        let scripts = |reply: Reply| reply.blocks.into_iter().filter(|block| block.action.is_script()).collect::<Vec<_>>();
-        prop_assert_eq!(scripts(parse(&reply.text)), scripts(reply));
+        prop_assert_eq!(parse(&reply.text).blocks, reply.blocks);
     }
 
     #[test]
