@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::agent::Result;
+use crate::agent::{Error, Result};
 use crate::support::files::read_text;
 use crate::support::front_matter;
 use crate::support::home::Home;
@@ -66,9 +66,13 @@ impl SavedPrompt {
     fn read(&self) -> Result<(Header, String)> {
         let (text, path) = match self {
             Self::BuiltIn(text) => ((*text).to_owned(), Path::new("")),
-            Self::File(path) => (read_text(path)?.replace("\r\n", "\n"), path.as_path()),
+            Self::File(path) => (read_text(path)?.replace("\r\n", "\n").replace('\r', "\n"), path.as_path()),
         };
         let (yaml, body) = front_matter::split(&text);
-        Ok((front_matter::parse(yaml, path)?, body.trim().to_owned()))
+        if body.trim().is_empty() {
+            return Err(Error::Usage(format!("{} holds no prompt; write one in it", path.display())));
+        }
+        let yaml = yaml.map(|yaml| yaml.replace('\u{a0}', " "));
+        Ok((front_matter::parse(yaml.as_deref(), path)?, body.trim().to_owned()))
     }
 }

@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use toml::{Spanned, Table, Value};
 
 use super::{Assignment, Error, OPTIONS, Opt, Values};
-use crate::support::files::{optional, private_dir, read_text, write_atomic};
+use crate::support::files::{optional, private_dir, read_text, read_text_up_to, write_atomic};
 use crate::support::home::{Home, expand_tilde, resolve};
 use crate::support::text::closest;
 
 /// Tables that other modules read.
 const SECTIONS: [&str; 2] = ["providers", "prices"];
+
+/// Parsing can take a hundred times a file's size in memory.
+const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct File {
@@ -27,15 +30,15 @@ impl File {
     /// Reads and checks a settings file. A missing one sets nothing.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut file = Self::default();
-        let Some(text) = optional(read_text(path))? else { return Ok(file) };
+        let Some(text) = optional(read_text_up_to(path, MAX_BYTES))? else { return Ok(file) };
         let at = |offset: usize, problem: String| Error::InFile {
             path: path.to_owned(),
             line: text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1,
             problem,
         };
         let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
-            let problem = format!("{}; settings look like model = \"NAME\"", error.message().trim_end());
-            at(error.span().unwrap_or_default().start, problem)
+            let offset = error.span().unwrap_or_default().start;
+            at(offset, syntax_problem(error.message(), line_at(&text, offset)))
         })?;
         for (key, value) in table {
             let offset = key.span().start;
@@ -76,6 +79,24 @@ impl File {
             self.assignments.push(Assignment { option, text });
         }
         Ok(())
+    }
+}
+
+fn line_at(text: &str, offset: usize) -> &str {
+    let start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
+    text[start..].lines().next().unwrap_or_default()
+}
+
+/// The parser's words do not name what comes with text copied from a page or a chat.
+fn syntax_problem(message: &str, line: &str) -> String {
+    match line {
+        _ if message.contains("recursion") => "it nests too deeply".to_owned(),
+        _ if line.starts_with("```") => "this is a Markdown fence; remove it".to_owned(),
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "it has curly quotes; use straight ones".to_owned()
+        }
+        _ if line.contains('\u{a0}') => "it has a no-break space; use an ordinary one".to_owned(),
+        _ => format!("{}; settings look like model = \"NAME\"", message.trim_end()),
     }
 }
 

@@ -151,7 +151,7 @@ impl Settings {
 
 /// The assignments that no stronger source overrides. Folders add up within a source, so the rest must not apply.
 fn winners(all: &[(Source, Assignment)]) -> impl Iterator<Item = &(Source, Assignment)> {
-    all.iter().filter(|(source, this)| {
-        !all.iter().any(|(other, that)| other > source && that.option.long == this.option.long)
-    })
+    // They are in order of strength, so the last for each option stays in the map.
+    let strongest: BTreeMap<_, _> = all.iter().map(|(source, it)| (it.option.long, *source)).collect();
+    all.iter().filter(move |(source, it)| strongest.get(it.option.long) == Some(source))
 }

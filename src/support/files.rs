@@ -5,7 +5,9 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-/// The largest settings, prompt or message file that aish reads.
+use rustix::fs::{Mode, OFlags};
+
+/// The largest prompt or message file that aish reads.
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -43,12 +45,26 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 
 /// Reads a text file that a person may have saved. Line endings are left as they are.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
+    read_text_up_to(path, MAX_TEXT_BYTES)
+}
+
+/// `limit` is a whole number of MiB, in bytes.
+pub fn read_text_up_to(path: &Path, limit: u64) -> Result<String, FileError> {
     let invalid = |why: String| Err(io::Error::new(io::ErrorKind::InvalidData, why)).at("read", path);
-    let mut file = fs::File::open(path).at("read", path)?.take(MAX_TEXT_BYTES + 1);
-    let mut bytes = Vec::with_capacity(4096);
-    file.read_to_end(&mut bytes).at("read", path)?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        return invalid(format!("it is larger than {} MiB; split it", MAX_TEXT_BYTES >> 20));
+    // Without `NONBLOCK`, opening a named pipe would wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = fs::File::from(rustix::fs::open(path, flags, Mode::empty()).at("read", path)?);
+    let metadata = file.metadata().at("read", path)?;
+    if !metadata.is_file() && !metadata.is_dir() {
+        return invalid("it is a pipe or a device; make it an ordinary file".to_owned());
+    }
+    let mut bytes = Vec::new();
+    if metadata.len() <= limit {
+        bytes.reserve(metadata.len() as usize + 1);
+        file.take(limit + 1).read_to_end(&mut bytes).at("read", path)?;
+    }
+    if metadata.len().max(bytes.len() as u64) > limit {
+        return invalid(format!("it is larger than {} MiB; shorten it", limit >> 20));
     }
     decode(&bytes).map_or_else(|| invalid("it is not UTF-8 text; save it as UTF-8".to_owned()), Ok)
 }

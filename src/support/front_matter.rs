@@ -50,12 +50,21 @@ fn starts_with_key(yaml: &str) -> bool {
 /// Reads the front matter that [`split`] found in the file at `path`.
 pub fn parse<T: DeserializeOwned + Default>(yaml: Option<&str>, path: &Path) -> Result<T, BadFrontMatter> {
     let Some(yaml) = yaml.filter(|yaml| !yaml.trim().is_empty()) else { return Ok(T::default()) };
-    serde_saphyr::from_str::<Option<T>>(yaml).map(Option::unwrap_or_default).map_err(|error| {
-        let problem = error.without_snippet().to_string();
-        BadFrontMatter {
-            path: path.to_owned(),
-            line: error.location().map_or(1, |at| at.line()) + 1,
-            problem: problem.split(" at line ").next().unwrap_or_default().to_owned(),
-        }
+    serde_saphyr::from_str::<Option<T>>(yaml).map(Option::unwrap_or_default).map_err(|error| BadFrontMatter {
+        path: path.to_owned(),
+        line: error.location().map_or(1, |at| at.line()) + 1,
+        problem: problem(&error),
     })
+}
+
+/// Without the place, and without the parser's names for its limits.
+fn problem(error: &serde_saphyr::Error) -> String {
+    let words = error.without_snippet().to_string();
+    if words.contains("recursion limit") || words.contains("budget breached: Depth") {
+        "it nests more than 64 deep".to_owned()
+    } else if words.contains("budget breached") {
+        "it holds too many values, or too much text".to_owned()
+    } else {
+        words.split(" at line ").next().unwrap_or_default().to_owned()
+    }
 }

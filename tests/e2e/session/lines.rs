@@ -114,3 +114,16 @@ fn status_works_while_another_aish_has_the_conversation() {
     world.aish(&["-s"]).run().success().says("openai:scripted").says("make a file").says("a.txt");
     world.aish(&["-r", "hello"]).run().exits(3).says("another aish");
 }
+
+#[test]
+fn a_saved_prompt_reads_the_same_however_it_was_saved() {
+    let (world, clean) = (World::new(), "---\ndescription: in verse\n---\nA poem.\nShort.\n");
+    world.model.otherwise(|_| "Ok.".into());
+    for saved in [clean.replace('\n', "\r"), clean.replace(": ", ":\u{a0}")] {
+        world.write(world.data.join("prompts/poem.md"), saved);
+        world.aish(&["/poem"]).run().success();
+        assert_eq!(world.model.last().last_message(), "A poem.\nShort.");
+    }
+    world.write(world.data.join("prompts/poem.md"), "");
+    world.aish(&["/poem", "the sea"]).run().exits(2).says("poem.md holds no prompt");
+}

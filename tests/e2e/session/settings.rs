@@ -85,3 +85,16 @@ fn merge_refuses_rather_than_skip_an_untrusted_test() {
     world.aish(&["-y", "--merge", "go"]).run().exits(3).says("--trust");
     assert_eq!(world.model.requests().len(), 0);
 }
+
+#[test]
+fn what_comes_with_copied_text_is_named() {
+    let world = World::new();
+    for (line, cause) in [
+        ("```toml", "line 2: this is a Markdown fence"),
+        ("model = “openai:a”", "line 2: it has curly quotes"),
+        ("model\u{a0}= \"openai:a\"", "line 2: it has a no-break space"),
+    ] {
+        world.write(".aish.toml", format!("think = true\n{line}\n"));
+        world.aish(&["hi"]).run().exits(2).says(cause);
+    }
+}
