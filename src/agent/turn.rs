@@ -13,6 +13,12 @@ use crate::support::text;
 /// After this many replies in a row that were cut short, another try would only cost more.
 const MAX_CUT_REPLIES: u32 = 3;
 
+/// A reply with more is a model caught in a loop.
+const MAX_BLOCKS: usize = 500;
+
+/// More than any model takes, and well under what a conversation can read back from its files.
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
 /// Tokens and money, over some replies.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spent {
@@ -53,6 +59,12 @@ pub(super) struct Turn {
 impl Session {
     /// Runs a turn for something that the user said.
     pub async fn send(&mut self, text: &str) -> Result<Ending> {
+        if text.len() > MAX_MESSAGE_BYTES {
+            return Err(Error::Usage(format!(
+                "the message is larger than {} MiB; save it in the project, and name the file instead",
+                MAX_MESSAGE_BYTES >> 20
+            )));
+        }
         self.prepare_turn().await?;
         let media = self.attachments(text).await?;
         self.close_step()?;
@@ -191,6 +203,7 @@ impl Session {
             };
             let ending = match finish {
                 Finish::Complete if read.blocks.is_empty() => self.test(turn).await?,
+                Finish::Complete if read.blocks.len() > MAX_BLOCKS => Some(self.refuse_blocks()?),
                 Finish::Complete => self.run_blocks(&read, turn).await?,
                 _ => self.cut_short(&read, finish, turn)?,
             };
@@ -222,6 +235,14 @@ impl Session {
         };
         self.warn(&format!("Stopped {limit}. /run-recover goes on."));
         true
+    }
+
+    fn refuse_blocks(&mut self) -> Result<Ending> {
+        self.warn(&format!(
+            "The reply has more than {MAX_BLOCKS} blocks, so none ran. /run-recover goes on."
+        ));
+        self.append(Message::results(result::note(&prompt!("agent/too-many-blocks", most = MAX_BLOCKS))))?;
+        Ok(Ending::NeedsUser)
     }
 
     /// Nothing runs from a reply that is not whole. If it meant to act, the model gets to try again.

@@ -18,6 +18,8 @@ use crate::support::text;
 use crate::support::user::{Level, User};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
+/// Events in a row with no text in them. At ten a second, this is nearly three hours.
+const MAX_EMPTY_EVENTS: u64 = 100_000;
 /// How long to wait for the token counts, which come after the reply's end.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -211,6 +213,8 @@ struct Attempt {
     text: String,
     /// Of text and reasoning together.
     bytes: usize,
+    /// Since the last that brought any of those.
+    empty_events: u64,
     usage: Usage,
     billed: Option<f64>,
     finish: Option<Finish>,
@@ -226,6 +230,7 @@ impl Attempt {
         splitter: &mut Splitter,
         on_delta: &mut OnDelta<'_>,
     ) -> Result<(), Failure> {
+        let before = self.bytes;
         match piece {
             Piece::Text(text) => {
                 self.bytes += text.len();
@@ -251,13 +256,15 @@ impl Attempt {
             }
             Piece::Alive => {}
         }
-        if self.bytes > MAX_REPLY_BYTES {
-            return Err(Failure::new(
-                Fault::Rejected,
-                format!("the reply passed {} MiB", MAX_REPLY_BYTES >> 20),
-            ));
-        }
-        Ok(())
+        self.empty_events = if self.bytes > before { 0 } else { self.empty_events + 1 };
+        let excess = if self.bytes > MAX_REPLY_BYTES {
+            format!("the reply passed {} MiB", MAX_REPLY_BYTES >> 20)
+        } else if self.empty_events > MAX_EMPTY_EVENTS {
+            format!("{} events in a row held no text", text::thousands(MAX_EMPTY_EVENTS))
+        } else {
+            return Ok(());
+        };
+        Err(Failure::new(Fault::Rejected, excess))
     }
 
     fn show(&mut self, delta: Delta<'_>, on_delta: &mut OnDelta<'_>) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::openai::{self, Expect};
+use super::openai;
 use super::{Body, Entry, Found, Piece, Pieces, Provider, Target, Turn, count, pieces, turns};
 use crate::model::error::Failure;
 use crate::model::services::Thinking;
@@ -18,9 +18,10 @@ impl Provider for Chat {
         key: Option<&str>,
         request: &Request<'_>,
     ) -> Result<Pieces, Failure> {
-        let client = openai::client(&target.service.url, key, Expect::Events)?;
-        let opened = client.chat().create_stream_byot(body(target, request)).await;
-        Ok(pieces(openai::events(opened)?, read))
+        let events = openai::events(&target.service.url, key, |client| async move {
+            client.chat().create_stream_byot(body(target, request)).await
+        });
+        Ok(pieces(events.await?, read))
     }
 }
 

@@ -5,11 +5,13 @@ use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use async_openai::types::audio::{AudioInput, CreateTranscriptionRequest};
 use async_openai::types::audio::{CreateSpeechRequest, SpeechModel, SpeechResponseFormat, Voice};
+use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
 use super::Target;
 use super::frames::frames;
@@ -18,6 +20,8 @@ use crate::model::error::{Error, Failure, Fault};
 use crate::model::http;
 use crate::model::retry::Tries;
 use crate::support::user::Nobody;
+
+const MAX_UNREAD_EVENTS: usize = 256;
 
 /// The crate's own configuration would send the `OPENAI_*` variables to every server.
 pub struct Address {
@@ -55,47 +59,66 @@ impl async_openai::config::Config for Address {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Expect {
-    Events,
+#[derive(Clone)]
+enum Expect {
+    /// Each takes a place in this channel until it has been read.
+    Events(mpsc::Sender<()>),
     Document,
 }
 
 /// A client that makes one try and keeps the status and headers of a failure.
-pub fn client(url: &str, key: Option<&str>, expect: Expect) -> Result<Client<Address>, Failure> {
+fn client(url: &str, key: Option<&str>, expect: Expect) -> Result<Client<Address>, Failure> {
     let shared = http::client(url)?;
     let address = Address { url: url.to_owned(), key: key.unwrap_or_default().into() };
     let client = Client::build(shared.clone(), address);
     Ok(client.with_http_service(tower::service_fn(move |request: HttpRequestFactory| {
-        let shared = shared.clone();
+        let (shared, expect) = (shared.clone(), expect.clone());
         async move {
             let sent = shared.execute(request.build().await?).await;
             let response =
                 http::accepted(sent).await.map_err(|failure| OpenAIError::Boxed(failure.into()))?;
-            Ok::<_, OpenAIError>(if expect == Expect::Events { strict(response) } else { response })
+            Ok::<_, OpenAIError>(match expect {
+                Expect::Events(unread) => strict(response, unread),
+                Expect::Document => response,
+            })
         }
     })))
 }
 
 /// Puts a stream in the one form that the crate reads: it panics on a byte order mark, and drops a last
 /// event with no blank line after it. A failure goes through as an event, which keeps its kind.
-fn strict(response: reqwest::Response) -> reqwest::Response {
-    let events = frames(response).then(async |frame| {
-        // The crate queues parsed events without limit, so let the reader catch up with a fast server.
-        tokio::task::yield_now().await;
+fn strict(response: reqwest::Response, unread: mpsc::Sender<()>) -> reqwest::Response {
+    let events = frames(response).map(|frame| {
         let event = frame.unwrap_or_else(|failure| {
             let code = if failure.fault == Fault::Down { 503 } else { 400 };
             json!({"error": {"message": failure.words, "code": code}}).to_string()
         });
         Ok::<_, std::convert::Infallible>(format!("data: {event}\n\n"))
     });
+    let events = events.then(move |event| {
+        let unread = unread.clone();
+        async move {
+            _ = unread.send(()).await;
+            event
+        }
+    });
     ::http::Response::new(reqwest::Body::wrap_stream(events)).into()
 }
 
-pub fn events<S: Stream<Item = Result<Value, OpenAIError>>>(
-    opened: Result<S, OpenAIError>,
-) -> Result<impl Stream<Item = Result<Value, Failure>>, Failure> {
-    Ok(opened.map_err(failure)?.map_err(failure))
+/// The events of the stream that `open` starts.
+pub async fn events<S, F>(
+    url: &str,
+    key: Option<&str>,
+    open: impl FnOnce(Client<Address>) -> F,
+) -> Result<BoxStream<'static, Result<Value, Failure>>, Failure>
+where
+    S: Stream<Item = Result<Value, OpenAIError>> + Send + 'static,
+    F: Future<Output = Result<S, OpenAIError>>,
+{
+    // The crate reads ahead into a queue with no bound, which a fast server would fill.
+    let (unread, mut places) = mpsc::channel(MAX_UNREAD_EVENTS);
+    let events = open(client(url, key, Expect::Events(unread))?).await.map_err(failure)?;
+    Ok(events.inspect(move |_| _ = places.try_recv()).map_err(failure).boxed())
 }
 
 fn failure(error: OpenAIError) -> Failure {

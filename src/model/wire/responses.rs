@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::openai::{self, Expect};
+use super::openai;
 use super::{Body, Entry, Found, Piece, Pieces, Provider, Target, Turn, count, pieces, turns};
 use crate::model::error::Failure;
 use crate::model::types::{Finish, Request, Usage};
@@ -18,10 +18,11 @@ impl Provider for Responses {
         key: Option<&str>,
         request: &Request<'_>,
     ) -> Result<Pieces, Failure> {
-        let client = openai::client(&target.service.url, key, Expect::Events)?;
-        let opened = client.responses().create_stream_byot(body(target, request)).await;
+        let events = openai::events(&target.service.url, key, |client| async move {
+            client.responses().create_stream_byot(body(target, request)).await
+        });
         let limits = Limits { output: request.max_output_tokens, window: target.service.window };
-        Ok(pieces(openai::events(opened)?, move |event, found| read(event, limits, found)))
+        Ok(pieces(events.await?, move |event, found| read(event, limits, found)))
     }
 }
 

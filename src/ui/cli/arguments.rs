@@ -19,6 +19,9 @@ Any command of the shell works here too: aish /help lists them.";
 
 const MESSAGE: &str = "message";
 
+/// More than every option with its value. Trying each word of a long message would take very long.
+const MOST_WORDS_AFTER_MESSAGE: usize = 100;
+
 pub fn command() -> Command {
     let switch = |name: &'static str, help: &'static str| {
         Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
@@ -90,7 +93,8 @@ pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMa
                 .try_get_matches_from_mut(alone)
                 .is_ok_and(|rest| words(&rest).is_empty() && rest.subcommand().is_none())
     };
-    let Some(end) = (start + 1..arguments.len()).find(ends_message) else { return Ok(matches) };
+    let earliest = arguments.len().saturating_sub(MOST_WORDS_AFTER_MESSAGE).max(start + 1);
+    let Some(end) = (earliest..arguments.len()).find(ends_message) else { return Ok(matches) };
     arguments[start..].rotate_left(end - start);
     command.try_get_matches_from_mut(arguments)
 }

@@ -1,6 +1,7 @@
 //! Whatever goes wrong, the user's files stay whole, the conversation resumes, and no process is left.
 
 mod kills;
+mod limits;
 mod surroundings;
 
 use crate::harness::*;
