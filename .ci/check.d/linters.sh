@@ -11,3 +11,4 @@ files_in sh 'bash|sh' | xargs -r shellcheck
 linters=$AISH_TEST_TOOLS/linters/bin
 files_in py python3 | xargs -r "$linters/ruff" check --no-cache
 files_in py python3 | xargs -r "$linters/mypy" --strict --ignore-missing-imports --scripts-are-modules --cache-dir target/mypy
+"$AISH_TEST_TOOLS/actionlint/bin/actionlint"
