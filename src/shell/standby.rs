@@ -75,34 +75,36 @@ impl Bash {
 }
 
 struct Prepared {
-    bash: Bash,
     recipe: Recipe,
-    stamps: Vec<Option<Stamp>>,
     since: Instant,
+    bash: JoinHandle<Option<(Vec<Option<Stamp>>, Bash)>>,
 }
 
 #[derive(Default)]
-pub struct Standby(Mutex<Option<JoinHandle<Option<Prepared>>>>);
+pub struct Standby(Mutex<Option<Prepared>>);
 
 impl Standby {
     pub fn prepare(&self, recipe: Recipe) {
-        *lock(&self.0) = Some(tokio::spawn(async move {
+        let same = recipe.clone();
+        let bash = tokio::spawn(async move {
             tokio::time::sleep(DELAY).await;
-            let (stamps, since) = (recipe.stamps(), Instant::now());
-            Some(Prepared { bash: Bash::start(&recipe).await.ok()?, recipe, stamps, since })
-        }));
+            Some((same.stamps(), Bash::start(&same).await.ok()?))
+        });
+        *lock(&self.0) = Some(Prepared { recipe, since: Instant::now(), bash });
     }
 
-    /// The prepared bash if it is ready and just what `recipe` would give now, else a new one.
+    /// The prepared bash if it is just what `recipe` would give now, else a new one.
     pub async fn take(&self, recipe: &Recipe) -> Result<Bash, Error> {
-        let task = lock(&self.0).take().inspect(JoinHandle::abort);
-        if let Some(Ok(Some(mut ready))) = task.and_then(FutureExt::now_or_never)
-            && ready.since.elapsed() < FRESH
-            && ready.recipe == *recipe
-            && ready.stamps == recipe.stamps()
-            && ready.bash.keeper.exit().now_or_never().is_none()
-        {
-            return Ok(ready.bash);
+        let prepared = lock(&self.0).take();
+        if let Some(prepared) = prepared {
+            if prepared.recipe != *recipe || !(DELAY..FRESH).contains(&prepared.since.elapsed()) {
+                prepared.bash.abort();
+            } else if let Ok(Some((stamps, mut bash))) = prepared.bash.await
+                && stamps == recipe.stamps()
+                && bash.keeper.exit().now_or_never().is_none()
+            {
+                return Ok(bash);
+            }
         }
         Bash::start(recipe).await
     }
