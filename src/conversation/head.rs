@@ -113,11 +113,15 @@ fn yaml_allows(c: char) -> bool {
 /// Replaces the entry for a top-level `key`, or adds it, leaving every other line as it is.
 pub fn set(yaml: &str, key: &str, entry: &str) -> String {
     let edited = splice(yaml, key, entry);
+    let read = |yaml| front_matter::parse::<Map<String, Value>>(Some(yaml), Path::new("")).ok();
+    let Some(mut others) = read(yaml) else { return edited };
+    others.retain(|name, _| !name.eq_ignore_ascii_case(key));
+    let expected = others.clone().into_iter().chain(read(entry).unwrap_or_default()).collect();
+    if read(&edited) == Some(expected) {
+        return edited;
+    }
     // Front matter that is indented, in braces or closed with `...` cannot take another line as it is.
-    let read = |yaml: &str| serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml).ok();
-    let plain = if read(&edited).is_none() { read(yaml).flatten() } else { None };
-    let plain = plain.map(|all| all.iter().map(|(key, value)| line(key, value)).collect::<String>());
-    plain.map_or(edited, |plain| splice(&plain, key, entry))
+    others.iter().map(|(key, value)| line(key, value)).chain([entry.to_owned()]).collect()
 }
 
 fn splice(yaml: &str, key: &str, entry: &str) -> String {
@@ -153,6 +157,12 @@ mod tests {
         assert_eq!(set(yaml, "old", "old: 3\n"), "# mine\nold: 3\n\n# next\nkeep: yes # why\n");
         assert_eq!(set(yaml, "a", "a: 3\n"), format!("{yaml}a: 3\n"));
         assert_eq!(set("  draft:\n  b: 1\n", "a", "a: 3\n"), "draft: null\nb: 1\na: 3\n");
+    }
+
+    #[test]
+    fn set_loses_no_other_key() {
+        assert_eq!(set("old:a: 1\n", "old", "old: 3\n"), "\"old:a\": 1\nold: 3\n");
+        assert_eq!(set("  draft:\n", "new", "new: 3\n"), "draft: null\nnew: 3\n");
     }
 
     proptest! {
