@@ -12,6 +12,8 @@ mod prompt;
 mod server;
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
@@ -20,13 +22,17 @@ use agent_client_protocol::{
 };
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use tokio::io::AsyncRead;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use self::server::Server;
 use super::signals::{GRACE, Signals};
 use super::terminal::{Mode, Terminal};
 use crate::settings::Assignment;
+
+const MAX_LINE_BYTES: usize = 64 << 20;
 
 enum Incoming {
     Request(Box<ClientRequest>, Responder<serde_json::Value, V1>),
@@ -41,7 +47,8 @@ pub async fn run(flags: Vec<Assignment>, trust_all: bool) -> io::Result<u8> {
     let cancels = requests.clone();
     let (connected, connection) = oneshot::channel();
     let (finish, finished) = oneshot::channel::<()>();
-    let stdio = ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat());
+    let line_bytes = Arc::<AtomicUsize>::default();
+    let stdio = ByteStreams::new(tokio::io::stdout().compat_write(), input(line_bytes.clone()).compat());
     let served = Agent
         .v1()
         .name("aish")
@@ -81,7 +88,27 @@ pub async fn run(flags: Vec<Assignment>, trust_all: bool) -> io::Result<u8> {
         // Nearly always an editor that has quit, and there is nobody left to tell.
         tracing::debug!("the connection to the editor ended: {error}");
     }
+    if line_bytes.load(Relaxed) > MAX_LINE_BYTES {
+        return Err(io::Error::other(format!(
+            "a message from the editor passed {} MiB",
+            MAX_LINE_BYTES >> 20
+        )));
+    }
     Ok(signals.exit_status(0))
+}
+
+/// Standard input, up to a line that is too long: the protocol's crate would collect it without end.
+fn input(line_bytes: Arc<AtomicUsize>) -> impl AsyncRead {
+    let chunks = ReaderStream::with_capacity(tokio::io::stdin(), 64 << 10).map(move |chunk| {
+        let chunk = chunk?;
+        let length = match memchr::memrchr(b'\n', &chunk) {
+            Some(at) => chunk.len() - at - 1,
+            None => line_bytes.load(Relaxed) + chunk.len(),
+        };
+        line_bytes.store(length, Relaxed);
+        if length > MAX_LINE_BYTES { Err(io::Error::from(io::ErrorKind::InvalidData)) } else { Ok(chunk) }
+    });
+    StreamReader::new(chunks)
 }
 
 /// Works on every request at once, so that a cancel, or another session, need not wait for a turn.

@@ -132,3 +132,10 @@ fn options_are_found_after_a_long_message_full_of_dashes() {
     assert_eq!(world.model.last().body["model"], "last");
     assert_eq!(world.model.last().last_message(), format!("{}b", "a -y ".repeat(5000)));
 }
+
+#[test]
+fn a_line_from_an_editor_that_never_ends_is_refused() {
+    let world = World::new();
+    let endless = "ulimit -d 409600; cat /dev/zero | \"$0\" acp";
+    world.program("bash", &["-c", endless, BINARY]).run().exits(1).says("the editor passed 64 MiB");
+}
