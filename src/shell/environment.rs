@@ -119,6 +119,10 @@ impl Environment {
         self.configure_git("commit.gpgSign", "false");
         self.configure_git("tag.gpgSign", "false");
         self.move_go_modules(setup);
+        if setup.start.ancestors().any(|folder| folder.join("node_modules/nyc").exists()) {
+            let shell = install_wrapper(setup, "npm-script", include_bytes!("npm-script.sh"))?;
+            self.set("npm_config_script_shell", shell);
+        }
         self.wrap_cargo(setup)
     }
 
@@ -158,13 +162,7 @@ impl Environment {
             self.set("CARGO_HOME", setup.caches().join("cargo"));
             return Ok(());
         }
-        let (wrapper, script) = (setup.wrappers().join("cargo"), include_bytes!("cargo.sh"));
-        let runnable = fs::metadata(&wrapper).is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
-        if !runnable || !fs::read(&wrapper).is_ok_and(|found| found == script) {
-            files::private_dir(&setup.wrappers())?;
-            files::write_atomic(&wrapper, script)?;
-            fs::set_permissions(&wrapper, Permissions::from_mode(0o700)).at("write", &wrapper)?;
-        }
+        install_wrapper(setup, "cargo", include_bytes!("cargo.sh"))?;
         let rest = env::split_paths(self.get("PATH").unwrap_or_default());
         if let Ok(path) = env::join_paths([setup.wrappers()].into_iter().chain(rest)) {
             self.set("PATH", path);
@@ -191,4 +189,15 @@ impl Environment {
     fn set_all(&mut self, variables: &[(&str, &str)]) {
         variables.iter().for_each(|(name, value)| self.set(name, value));
     }
+}
+
+fn install_wrapper(setup: &Setup, name: &str, script: &[u8]) -> Result<PathBuf, FileError> {
+    let wrapper = setup.wrappers().join(name);
+    let runnable = fs::metadata(&wrapper).is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
+    if !runnable || !fs::read(&wrapper).is_ok_and(|found| found == script) {
+        files::private_dir(&setup.wrappers())?;
+        files::write_atomic(&wrapper, script)?;
+        fs::set_permissions(&wrapper, Permissions::from_mode(0o700)).at("write", &wrapper)?;
+    }
+    Ok(wrapper)
 }

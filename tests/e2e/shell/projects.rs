@@ -48,3 +48,13 @@ fn make_npm_and_python_run_their_tests() {
     has(&result, "pass 1");
     has(&result, "Ran 1 test");
 }
+
+#[test]
+#[ignore = "needs npm"]
+fn npm_scripts_that_use_nyc_get_a_home_to_write_to() {
+    let world = World::new();
+    world.write("node_modules/nyc/package.json", "{}");
+    world.write("package.json", r#"{"scripts": {"test": "mkdir ~/.shim && git config user.name"}}"#);
+    has(&world.block(&[], "npm -s test"), "exit=\"0\">\nTest\n");
+    assert!(!world.home.join(".shim").exists());
+}
