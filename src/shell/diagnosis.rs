@@ -52,6 +52,7 @@ const DENIED: &[&str] = &[
     "code: 'eacces'",
     "code: 'erofs'",
     "no new privileges",
+    "unable to create temporary object directory",
     "sudo: ",
     "/dev/tty: ",
 ];
