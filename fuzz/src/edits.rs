@@ -7,7 +7,8 @@ pub fn check(bytes: &[u8]) {
     let mut parts = bytes.splitn(2, |byte| *byte == b'\x0c');
     let file = parts.next().unwrap_or_default();
     let body = String::from_utf8_lossy(parts.next().unwrap_or_default());
-    let apply = |kind, path, body: &str| rewrite(kind, path, file, body, &Masker::default()).ok();
+    let apply =
+        |kind, path, body: &str| rewrite(kind, path, file, body, &Masker::default()).ok().map(|it| it.bytes);
 
     // In a .env file the values are secrets, which takes the body through unmasking.
     for path in ["a.txt", ".env"] {
