@@ -138,7 +138,7 @@ impl Session {
                 Ok(Next::Unanswered) => return Ok(None),
                 Err(Error::Interrupted) => break interrupted(),
                 Err(Error::Shell(crate::shell::Error::Nul)) => {
-                    break Done::new(Outcome::Failed, "not run", prompt!("shell/nul"));
+                    break Done::new(Outcome::Failed, "not run", prompt!("shell/nul-byte"));
                 }
                 Err(error) => return Err(error),
             }
