@@ -163,6 +163,8 @@ mod tests {
     fn set_loses_no_other_key() {
         assert_eq!(set("old:a: 1\n", "old", "old: 3\n"), "\"old:a\": 1\nold: 3\n");
         assert_eq!(set("  draft:\n", "new", "new: 3\n"), "draft: null\nnew: 3\n");
+        let file = join(&set("{my key: 1}\n", "new", "new: 3\n"), "");
+        assert_eq!(Document::split(&file).yaml, Some("\"my key\": 1\nnew: 3\n"));
     }
 
     proptest! {

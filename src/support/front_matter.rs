@@ -41,6 +41,7 @@ fn starts_with_key(yaml: &str) -> bool {
     let first = yaml.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
     first.is_none_or(|line| {
         line.starts_with('{') && !line.starts_with("{{")
+            || line.starts_with('"') && line.contains("\": ")
             || line.split_once(':').is_some_and(|(key, _)| {
                 key.trim_end().chars().all(|c| c.is_alphanumeric() || "-_.\"'".contains(c))
             })
