@@ -63,7 +63,7 @@ impl Session {
         if let Some(spec) = self.models.default_spec().await? {
             return Ok(spec);
         }
-        let spec = self.models.first_run(&*self.front).await?;
+        let spec = self.models.first_run(&*self.front, true).await?;
         let model = self.models.resolve(&spec)?;
         if !model.is_replay() {
             // A choice that cannot be set up is not saved, so that the others are offered again.

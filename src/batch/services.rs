@@ -73,7 +73,8 @@ impl Services {
     }
 
     pub(super) async fn ask_for_model(&self) -> Result<Model> {
-        Ok(self.models.resolve(&self.models.first_run(&*self.user).await?)?)
+        // The tour's replies would be saved as answers to the user's prompts.
+        Ok(self.models.resolve(&self.models.first_run(&*self.user, false).await?)?)
     }
 
     pub(super) fn effort(&self) -> Option<Effort> {

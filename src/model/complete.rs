@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout};
 use super::catalog::{Facts, Price};
 use super::config::Api;
 use super::error::{Error, Failure, Fault};
+use super::log::Log;
 use super::reasoning::{self, Splitter};
 use super::retry::Tries;
 use super::types::{Completion, Delta, Finish, Flow, Request, Usage};
@@ -138,7 +139,9 @@ impl Model {
             self.prepare(user).await?;
             let key = target.key()?;
             let mut attempt = Attempt::default();
+            let log = Log::request(target, request);
             let ended = self.stream(request, key.as_deref(), &mut attempt, on_delta).await;
+            log.end(&ended, attempt.first_text, attempt.usage);
             if (ended.is_ok() || attempt.bytes > 0) && !self.is_replay() {
                 spent.add(&attempt, request, &target.facts);
             }
@@ -213,6 +216,7 @@ struct Attempt {
     text: String,
     /// Of text and reasoning together.
     bytes: usize,
+    first_text: Option<Instant>,
     /// Since the last that brought any of those.
     empty_events: u64,
     usage: Usage,
@@ -256,6 +260,7 @@ impl Attempt {
             }
             Piece::Alive => {}
         }
+        self.first_text = self.first_text.or_else(|| (self.bytes > 0).then(Instant::now));
         self.empty_events = if self.bytes > before { 0 } else { self.empty_events + 1 };
         let excess = if self.bytes > MAX_REPLY_BYTES {
             format!("the reply passed {} MiB", MAX_REPLY_BYTES >> 20)
@@ -288,8 +293,7 @@ impl Spent {
     fn add(&mut self, attempt: &Attempt, request: &Request<'_>, facts: &Facts) {
         let mut usage = attempt.usage;
         if usage.input == 0 {
-            let messages = request.messages.iter().map(|message| text::tokens(&message.text));
-            usage.input = (text::tokens(request.system) + messages.sum::<usize>()) as u64;
+            usage.input = request.tokens();
         }
         if usage.output == 0 || attempt.finish.is_none() {
             usage.output = usage.output.max(attempt.bytes.div_ceil(4) as u64);

@@ -40,15 +40,17 @@ impl Models {
             .next())
     }
 
-    /// Offers to take a key, to run a model here, or to show the tour. Returns the model chosen.
-    pub async fn first_run(&self, user: &dyn User) -> Result<String, Error> {
+    /// Offers to take a key, to run a model here, or perhaps to show the tour. Returns the model chosen.
+    pub async fn first_run(&self, user: &dyn User, with_tour: bool) -> Result<String, Error> {
         let choices = [
             "Paste an API key (Anthropic, OpenAI, OpenRouter, Gemini and others)",
             "Run a model on this machine (free and private; needs llama.cpp and a download of about 3.5 GB)",
             "Take a scripted tour first (no model)",
         ];
         let question = "No key or running model server was found. How should aish get a model?";
-        let chosen = match user.choose(question, &choices.map(str::to_owned)).await {
+        let choices = choices.map(str::to_owned);
+        let offered = if with_tour { &choices[..] } else { &choices[..2] };
+        let chosen = match user.choose(question, offered).await {
             Some(0) => self.ask_for_key(user).await?,
             Some(1) => Some("local:".to_owned()),
             Some(_) => {

@@ -4,7 +4,7 @@
 //! let models = Models::new(&home, config);
 //! let spec = match models.default_spec().await? {
 //!     Some(spec) => spec,
-//!     None => models.first_run(user).await?,
+//!     None => models.first_run(user, true).await?,
 //! };
 //! let model = models.resolve(&spec)?;
 //! let request = Request { system: "...", messages: &[Message::user("hi")], ..Request::default() };
@@ -20,6 +20,7 @@ mod first_run;
 pub mod http;
 mod keys;
 mod local;
+mod log;
 pub mod reasoning;
 mod registry;
 mod replay;

@@ -18,6 +18,19 @@ pub struct Request<'a> {
     pub effort: Option<Effort>,
 }
 
+impl Request<'_> {
+    /// For the services that refuse a temperature together with reasoning.
+    pub(super) fn temperature_unless_reasoning(&self) -> Option<f64> {
+        self.temperature.filter(|_| self.effort.is_none())
+    }
+
+    /// An estimate, from the text alone.
+    pub(super) fn tokens(&self) -> u64 {
+        let texts = self.messages.iter().map(|message| &*message.text).chain([self.system]);
+        texts.map(crate::support::text::tokens).sum::<usize>() as u64
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {

@@ -71,7 +71,7 @@ fn body<'a>(target: &Target, request: &Request<'a>) -> Body<'a> {
         ("model".into(), json!(target.model)),
         ("max_tokens".into(), json!(max_tokens)),
         ("stream".into(), json!(true)),
-        ("temperature".into(), json!(request.temperature)),
+        ("temperature".into(), json!(request.temperature_unless_reasoning())),
         ("system".into(), json!(system.map(|system| [cached(json!({"type": "text", "text": system}))]))),
     ]);
     let turns = turns(request.messages);

@@ -97,15 +97,20 @@ impl Target {
         failure.tidy(key.as_slice())
     }
 
+    /// The server's address, without any password or path.
+    pub fn host(&self) -> String {
+        let Service { name, url, .. } = &self.service;
+        reqwest::Url::parse(url).map_or_else(|_| name.clone(), |url| url.origin().ascii_serialization())
+    }
+
     /// A failure, with the next step.
     pub fn error(&self, failure: Failure) -> Error {
-        let Service { name, key_variable, api, url, .. } = &self.service;
-        let host =
-            reqwest::Url::parse(url).map_or_else(|_| name.clone(), |url| url.origin().ascii_serialization());
+        let Service { name, key_variable, api, .. } = &self.service;
+        let host = self.host();
         let advice = match (failure.fault, api) {
             (Fault::Down, Api::Ollama) => format!("Check that `ollama serve` is running at {host}, then /retry."),
             (Fault::Down, Api::Local) => "The machine may be short of memory. Close other programs, then /retry.".into(),
-(Fault::Down, _) => format!("Check that {host} is up, then /retry; --fallback names a second model."),
+            (Fault::Down, _) => format!("Check that {host} is up, then /retry; --fallback names a second model."),
             (Fault::Overflow { .. }, _) => "Shorten the prompt with /compact or /drop, or pick a larger model with -m.".into(),
             (Fault::Key, Api::Bedrock) => {
                 "Renew your AWS credentials (`aws sso login`), check that they may use this model, then /retry.".into()

@@ -35,7 +35,7 @@ fn body<'a>(target: &Target, request: &Request<'a>) -> Body<'a> {
         "store": false,
         // Requests that begin alike are sent to the same cache.
         "prompt_cache_key": fingerprint(request.system.as_bytes())[..32],
-        "temperature": request.temperature,
+        "temperature": request.temperature_unless_reasoning(),
         // The service refuses a lower limit.
         "max_output_tokens": request.max_output_tokens.map(|tokens| tokens.max(16)),
         "reasoning": request.effort.map(|effort| json!({"effort": effort, "summary": "auto"})),

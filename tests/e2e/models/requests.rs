@@ -190,3 +190,45 @@ fn max_cost_stops_a_turn_before_the_next_request() {
     world.aish(&["-y", "--max-cost", "1.5", "hello"]).run().exits(3);
     assert_eq!(world.model.requests().len(), 2);
 }
+
+#[test]
+fn a_temperature_is_left_out_where_reasoning_forbids_it() {
+    for wire in [Wire::Anthropic, Wire::Responses, Wire::Bedrock] {
+        let service = Service::new(wire);
+        service
+            .world
+            .write(service.world.data.join("assistants/default.md"), "---\ntemperature: 0.5\n---\nHi");
+        service.script([service.says("One."), service.says("Two.")]);
+        service.ask(&[]).run().success();
+        service.ask(&["--think"]).run().success();
+        has(&service.requests()[0].raw, "\"temperature\":0.5");
+        lacks(&service.requests()[1].raw, "temperature");
+    }
+}
+
+#[test]
+fn the_debug_log_shows_each_try_and_its_timing_without_keys() {
+    let world = World::new();
+    configure(&world, "[providers.openai]\nretry-seconds = 0\n");
+    world.model.script([
+        Reply::error(500, &format!("no luck for {KEY}")),
+        "Hi.".into(),
+        "Hi.".into(),
+        "Hi.".into(),
+    ]);
+    let log = world.aish(&["--log-level", "debug", "my key is", KEY]).run().success().stderr;
+    assert_eq!(log.matches("request to openai:scripted server=http://127.0.0.1:").count(), 2, "{log}");
+    for part in [
+        "User: \"my key is",
+        "failed after",
+        "no luck for [key]",
+        "reply from openai:scripted in ",
+        "output=10",
+    ] {
+        has(&log, part);
+    }
+    lacks(&log, KEY);
+    lacks(&log, "system: ");
+    has(&world.aish(&["--log-level", "trace", "hello"]).run().success().stderr, "system: ");
+    lacks(&world.aish(&["hello"]).run().success().stderr, "request to");
+}

@@ -55,7 +55,7 @@ pub fn fill(
     };
     let limits = InferenceConfiguration::builder()
         .set_max_tokens(max_tokens.map(|tokens| i32::try_from(tokens).unwrap_or(i32::MAX)))
-        .set_temperature(request.temperature.map(|temperature| temperature as f32));
+        .set_temperature(request.temperature_unless_reasoning().map(|temperature| temperature as f32));
     Ok(call
         .model_id(model)
         .inference_config(limits.build())
