@@ -136,8 +136,8 @@ impl Session {
         };
         let mut record = self.count(&completion, started, turn);
         let finish = record.finish;
-        if let Some(summaries) = self.state.unrecorded.take() {
-            record.add(&summaries);
+        if let Some(earlier) = self.state.unrecorded.take() {
+            record.add(&earlier);
             self.save_state()?;
         }
         self.save_reply(&reply, record)?;

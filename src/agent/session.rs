@@ -97,7 +97,7 @@ pub(super) struct State {
     /// Of all that the system prompt was built from.
     pub system_fingerprint: String,
     pub compaction: Compaction,
-    /// What summaries have cost since the last reply. The next reply's record takes it in.
+    /// What summaries, and replies that `/retry` replaced, have cost since the last reply. The next reply's record takes it in.
     pub unrecorded: Option<Record>,
     /// What `/add` named, for the next message.
     pub added: Vec<String>,

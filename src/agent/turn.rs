@@ -97,8 +97,10 @@ impl Session {
     pub async fn retry(&mut self) -> Result<Ending> {
         self.thread.refresh()?;
         let last = self.thread.exchanges().last().ok_or(conversation::Error::Empty)?;
-        if last.reply.is_some() && !self.step_has_begun() {
+        if let Some(old) = last.reply.as_ref().filter(|_| !self.step_has_begun()) {
+            self.state.unrecorded.get_or_insert_with(Record::default).add(&old.record);
             self.thread.remove_reply()?;
+            self.save_state()?;
         }
         self.close_step()?;
         self.recover().await

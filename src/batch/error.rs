@@ -15,7 +15,8 @@ pub enum Error {
     Format(#[from] conversation::Error),
     #[error(transparent)]
     File(#[from] FileError),
-    #[error(transparent)]
+    /// A batch has no `/retry`.
+    #[error("{}", .0.to_string().replace("then /retry", "then run it again"))]
     Model(#[from] model::Error),
     #[error(transparent)]
     Settings(#[from] settings::Error),
@@ -25,6 +26,12 @@ pub enum Error {
     BadModel { path: PathBuf, cause: Box<model::Error> },
     #[error("nothing was sent, since the folder's settings are not trusted")]
     Untrusted,
+    #[error("stopped at --max-cost, having spent {}; run it again to go on", text::cost(Some(*.0)))]
+    CostReached(f64),
+    #[error(
+        "stopped, since --max-cost cannot count a model whose price is unknown; give one under [prices] in config.toml"
+    )]
+    CostUnknown,
     /// The command line asks for what cannot be done.
     #[error("{0}")]
     Usage(String),
@@ -48,7 +55,10 @@ impl Error {
             | Self::BadModel { .. }
             | Self::Usage(_)
             | Self::Model(model::Error::Setup(_)) => 2,
-            Self::Untrusted | Self::Model(model::Error::NeedsUser(_)) => 3,
+            Self::Untrusted
+            | Self::CostReached(_)
+            | Self::CostUnknown
+            | Self::Model(model::Error::NeedsUser(_)) => 3,
             _ => 1,
         }
     }

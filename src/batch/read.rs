@@ -189,6 +189,12 @@ impl Batch {
         loose.map(|group| group.path.as_path())
     }
 
+    /// The folder just above the root, if it has an `.aillyrc` that these prompts go without.
+    pub fn unused_parent(&self) -> Option<&Path> {
+        let goes_without = self.groups.iter().any(|group| !group.scope.is_closed);
+        self.source.root.parent().filter(|above| goes_without && above.join(conversation::SYSTEM).is_file())
+    }
+
     /// Whether [`turn`](Self::turn) sends any of the folder's files.
     pub fn has_context(&self) -> bool {
         let sends = |keys: &Keys| keys.context != Context::None && !keys.isolated;

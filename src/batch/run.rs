@@ -101,10 +101,11 @@ struct Run<'a> {
     ready: VecDeque<Task>,
     /// For each model, its failures in a row and the prompt of the last.
     troubles: HashMap<String, (u32, String)>,
+    spent: Record,
 }
 
 impl Batch {
-    /// Fails only if it cannot start. What goes wrong with a prompt is an event.
+    /// Fails only if it cannot start, or reaches `--max-cost`. What goes wrong with a prompt is an event.
     pub async fn run(&mut self, mode: Mode, limit: usize, on_event: OnEvent<'_>) -> Result<()> {
         self.prepare_models(mode).await?;
         let services = self.services.clone();
@@ -112,6 +113,7 @@ impl Batch {
         let mut flying = FuturesUnordered::new();
         loop {
             while flying.len() < limit.max(1)
+                && run.cost_limit().is_none()
                 && let Some(task) = run.ready.pop_front()
             {
                 let Some((draft, model, path)) = run.begin(task) else { continue };
@@ -129,7 +131,7 @@ impl Batch {
             }
             match flying.next().await {
                 Some((task, reply)) => run.finish(task, reply),
-                None => return Ok(()),
+                None => return run.cost_limit().filter(|_| !run.ready.is_empty()).map_or(Ok(()), Err),
             }
         }
     }
@@ -181,7 +183,8 @@ impl<'a> Run<'a> {
             lock: None,
         });
         let lanes = lanes.collect();
-        let mut run = Self { batch, mode, on_event, lanes, ready: VecDeque::new(), troubles: HashMap::new() };
+        let (ready, troubles, spent) = Default::default();
+        let mut run = Self { batch, mode, on_event, lanes, ready, troubles, spent };
         for group in 0..run.lanes.len() {
             for at in 0..run.lanes[group].states.len() {
                 if !run.batch.groups[group].jobs[at].has_history() {
@@ -193,6 +196,15 @@ impl<'a> Run<'a> {
             run.ready.extend(task);
         }
         run
+    }
+
+    /// Why no further request may start, if that is so.
+    fn cost_limit(&self) -> Option<Error> {
+        let most = self.batch.services.settings.max_cost?;
+        match self.spent.cost {
+            Some(spent) => (spent >= most).then_some(Error::CostReached(spent)),
+            None => self.spent.is_unpriced().then_some(Error::CostUnknown),
+        }
     }
 
     fn job(&self, task: Task) -> &Job {
@@ -294,7 +306,10 @@ impl<'a> Run<'a> {
             }
             _ => _ = self.troubles.remove(&model),
         }
-        let result = reply.and_then(|reply| self.save(task, reply));
+        let result = reply.and_then(|reply| {
+            self.spent.add(&reply.record);
+            self.save(task, reply)
+        });
         self.conclude(task, result);
     }
 

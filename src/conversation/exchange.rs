@@ -199,13 +199,20 @@ pub(super) fn turns(exchanges: &[Exchange]) -> Vec<Turn<'_>> {
 }
 
 impl Record {
-    /// Adds tokens, time and cost. The cost stays unknown only when neither has one.
+    /// Adds tokens, time and cost. Any tokens without a price make the whole cost unknown.
     pub fn add(&mut self, other: &Self) {
+        let is_unknown = self.is_unpriced() || other.is_unpriced();
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.seconds += other.seconds;
-        self.cost = other.cost.map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
+        self.cost =
+            other.cost.map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost).filter(|_| !is_unknown);
+    }
+
+    /// A reply that someone wrote has no price either, but took no tokens.
+    pub fn is_unpriced(&self) -> bool {
+        self.cost.is_none() && (self.input_tokens > 0 || self.output_tokens > 0)
     }
 }
 

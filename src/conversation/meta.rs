@@ -77,9 +77,10 @@ pub fn damaged(path: &Path, error: &serde_json::Error) -> Error {
 
 /// The start of the first line that has words, cut between words.
 pub fn title_from(message: &str) -> String {
-    // A fence or a result's tag says little about what follows it.
+    // A fence or one of aish's tags says little about what follows it.
     let has_words = |line: &&str| {
-        line.chars().any(char::is_alphanumeric) && !line.starts_with("```") && !line.starts_with("<result")
+        line.chars().any(char::is_alphanumeric)
+            && !["```", "<result", "<stdin>"].iter().any(|it| line.starts_with(it))
     };
     let line = message.lines().find(has_words).unwrap_or(message);
     let mut title = String::new();

@@ -41,7 +41,7 @@ pub use keys::{Context, Head, Keys};
 pub use lock::lock;
 pub use meta::{Meta, title_from};
 pub use names::{REPLY_SUFFIX, SYSTEM};
-pub use prompt_file::{is_generated, set_aside, with_endings_of};
+pub use prompt_file::{PAGE_START, is_generated, set_aside, with_endings_of};
 pub use scope::Scope;
 pub use store::{Hit, Location, Store, Summary};
 pub use template::View;

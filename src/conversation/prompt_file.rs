@@ -15,6 +15,10 @@ use crate::support::home::resolve;
 /// Where replies go when they are replaced.
 const REPLACED: &str = ".replaced";
 
+/// How each page that aish makes begins. An export saved among the prompts is not one of them.
+pub const PAGE_START: &str =
+    "<!doctype html>\n<html lang='en'><meta charset='utf-8'><meta name='generator' content='aish'>";
+
 /// Writes a whole file: for the owner alone in the store, by the umask in a user's folder.
 pub type Writer = fn(&Path, &[u8]) -> Result<(), FileError>;
 
@@ -28,10 +32,10 @@ pub struct PromptFile {
 }
 
 impl PromptFile {
-    /// `None` for a binary file.
+    /// `None` for a binary file, or an export.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = match files::read_text(path) {
-            Ok(text) if is_binary(&text) => return Ok(None),
+            Ok(text) if is_binary(&text) || text.starts_with(PAGE_START) => return Ok(None),
             Err(_) if starts_binary(path) => return Ok(None),
             text => text?,
         };

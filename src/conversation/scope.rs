@@ -91,7 +91,7 @@ pub struct Scope {
     view: View,
     bodies: Vec<String>,
     /// Whether `parent: always` has nothing more to add: it has climbed, or `never` came between.
-    is_closed: bool,
+    pub is_closed: bool,
 }
 
 struct Rc {

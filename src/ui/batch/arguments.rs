@@ -160,7 +160,9 @@ impl Args {
         let (typed, top) = (typed.display(), root.display());
         match (path.exists(), path.starts_with(root)) {
             (false, _) => {
-                Err(Error::Usage(format!("there is no {typed} in {top}; paths are relative to --root")))
+                let tip =
+                    if self.paths.len() > 1 { ". A message that starts with gen needs quotes" } else { "" };
+                Err(Error::Usage(format!("there is no {typed} in {top}; paths are relative to --root{tip}")))
             }
             (_, false) => Err(Error::Usage(format!("{typed} is outside {top}; pass a --root that holds it"))),
             _ => Ok(path),

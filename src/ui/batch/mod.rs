@@ -22,7 +22,7 @@ use crate::conversation::{self, Finish, Reply};
 use crate::model::Delta;
 use crate::settings::{Assignment, Opt, Trust};
 use crate::support::files::{self, At};
-use crate::support::home::Home;
+use crate::support::home::{Home, tilde};
 use crate::support::user::Level;
 
 const INTERRUPTED: u8 = 130;
@@ -131,7 +131,7 @@ impl Command {
                 .map(|()| 0);
         }
         let estimate = Estimate::of(&items);
-        if let Some(status) = self.refusal(estimate, batch.loose_folder()).await {
+        if let Some(status) = self.refusal(&batch, estimate, batch.loose_folder()).await {
             return Ok(status);
         }
         self.report.start(estimate.requests);
@@ -141,11 +141,22 @@ impl Command {
 
     /// The exit status, if the user was asked about this much work and did not agree.
     /// `loose` is a folder whose files would be sent although nothing marks them as prompts.
-    async fn refusal(&self, estimate: Estimate, loose: Option<&Path>) -> Option<u8> {
+    async fn refusal(&self, batch: &Batch, estimate: Estimate, loose: Option<&Path>) -> Option<u8> {
+        if estimate.requests == 0 {
+            return None;
+        }
+        // Run from inside a chapter, every reply is stale and would be made again without the book.
+        let above = batch.unused_parent().filter(|_| self.args.root.is_none());
+        if let Some(above) = above.map(tilde) {
+            let text = format!(
+                "The .aillyrc in {above} is left out, since this folder is the root. Run aish gen there to use it."
+            );
+            self.front.notice(Level::Warning, &text);
+        }
         let is_large =
             estimate.requests > LARGE_REQUESTS || estimate.cost.is_some_and(|cost| cost > LARGE_DOLLARS);
         let is_watched = (io::stdin().is_terminal() || io::stderr().is_terminal()) && self.terminal.can_ask();
-        if estimate.requests == 0 || !(self.args.summary || is_watched && (is_large || loose.is_some())) {
+        if !(self.args.summary || is_watched && (is_large || loose.is_some() || above.is_some())) {
             return None;
         }
         if self.args.summary || !self.args.yes {
@@ -236,7 +247,7 @@ impl Command {
             self.report.draft(Path::new("--prompt"), draft);
             return Ok(Err(0));
         }
-        if let Some(status) = self.refusal(draft.estimate(), loose).await {
+        if let Some(status) = self.refusal(batch, draft.estimate(), loose).await {
             return Ok(Err(status));
         }
         self.front

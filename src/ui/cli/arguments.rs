@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 
 use clap::builder::PossibleValuesParser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::settings::{Assignment, OPTIONS, Opt};
@@ -80,7 +82,11 @@ fn flag(option: &Opt) -> Arg {
 
 /// Options may come before a message or after it. Inside one they are just words.
 pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
-    let matches = command.try_get_matches_from_mut(&arguments)?;
+    let matches =
+        command.try_get_matches_from_mut(&arguments).map_err(|error| with_tip(error, &arguments))?;
+    if let Some(problem) = misplaced(&matches) {
+        return Err(command.error(ErrorKind::ArgumentConflict, problem));
+    }
     let start = arguments.len() - words(&matches).len();
     if arguments[..start].iter().any(|argument| argument == "--") {
         return Ok(matches);
@@ -97,6 +103,31 @@ pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMa
     let Some(end) = (earliest..arguments.len()).find(ends_message) else { return Ok(matches) };
     arguments[start..].rotate_left(end - start);
     command.try_get_matches_from_mut(arguments)
+}
+
+/// In `aish serve this folder on port 80`, the first word was not meant as a subcommand.
+fn with_tip(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    let are_words = arguments.iter().all(|argument| !argument.as_encoded_bytes().starts_with(b"-"));
+    if are_words && error.kind() == ErrorKind::UnknownArgument {
+        let tip = "to send these words as a message, put them in quotes";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+/// An option before a subcommand that would be ignored, so that aish did something other than it was told.
+fn misplaced(matches: &ArgMatches) -> Option<String> {
+    let name = matches.subcommand_name()?;
+    let is_given = |long: &&str| matches.value_source(long) == Some(ValueSource::CommandLine);
+    let (own, tip): (&[&str], _) = match name {
+        "gen" => (&["dry-run", "plan"], "; --summary and --print-prompt show what would run"),
+        _ => (&["json"], ""),
+    };
+    if let Some(long) = own.iter().copied().find(is_given) {
+        return Some(format!("--{long} does not apply to aish {name}{tip}"));
+    }
+    let long = ["interactive", "resume", "thread", "reset", "status", "merge"].into_iter().find(is_given)?;
+    Some(format!("--{long} cannot come before {name}; if {name} starts a message, put the message in quotes"))
 }
 
 pub fn words(matches: &ArgMatches) -> Vec<String> {

@@ -5,7 +5,7 @@ mod conversation;
 
 use std::io::{self, Write};
 
-use clap::ArgMatches;
+use clap::{ArgMatches, FromArgMatches};
 use clap_complete::Shell;
 
 /// Does what the command line says, and returns the exit status.
@@ -33,11 +33,16 @@ pub fn run() -> u8 {
 async fn dispatch(matches: &ArgMatches) -> io::Result<u8> {
     match matches.subcommand() {
         Some(("gen", options)) => {
-            let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
+            let mut args = super::batch::Args::from_arg_matches(options).map_err(io::Error::other)?;
+            args.json |= matches.get_flag("json");
+            args.trust |= matches.get_flag("trust");
+            args.yes |= matches.get_one::<String>("yes").is_some_and(|switch| switch == "on");
+            args.model = args.model.or_else(|| matches.get_many("model")?.next_back().cloned());
             super::batch::run(args, &arguments::flags(matches)).await
         }
         Some(("serve", options)) => {
-            let args = clap::FromArgMatches::from_arg_matches(options).map_err(io::Error::other)?;
+            let mut args = super::web::Args::from_arg_matches(options).map_err(io::Error::other)?;
+            args.trust |= matches.get_flag("trust");
             super::web::run(args, arguments::flags(matches)).await
         }
         Some(("acp", options)) => {

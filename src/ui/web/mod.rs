@@ -51,7 +51,7 @@ pub struct Args {
     thread: Option<String>,
     /// accept the folder's settings for this run
     #[arg(long)]
-    trust: bool,
+    pub trust: bool,
 }
 
 /// `flags` are aish's own options, from before the word `serve`.

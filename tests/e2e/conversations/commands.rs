@@ -207,3 +207,24 @@ fn deleting_asks_first_when_there_is_unmerged_work() {
         ""
     );
 }
+
+#[test]
+fn costs_include_retried_replies_and_are_unknown_if_any_price_is() {
+    let world = world();
+    world.write(world.data.join("config.toml"), "[prices.'openai:scripted']\ninput = 100\noutput = 1000\n");
+    say(&world, &["one"]);
+    run(&world, &["/retry"]).success();
+    run(&world, &["/retry"]).success();
+    assert_eq!(column(&world, &["/thread-list"], 4), ["$0.060"]);
+    say(&world, &["-r", "-m", "openai:unpriced", "two"]);
+    say(&world, &["-r", "-m", "openai:scripted", "three"]);
+    assert_eq!(column(&world, &["/run-list"], 6), ["$0.060", "-", "$0.020"]);
+    assert_eq!(column(&world, &["/thread-list"], 4), ["-"]);
+}
+
+#[test]
+fn piped_input_gives_the_title_when_only_an_assistant_is_named() {
+    let world = world();
+    world.aish(&["@koder"]).input("error: boom\n").run().success();
+    assert_eq!(titles(&world), ["error: boom"]);
+}

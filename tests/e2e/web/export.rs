@@ -38,3 +38,11 @@ fn a_prompt_named_by_mistake_is_not_written_over() {
     world.aish(&["serve", "--export", "README.md"]).run().exits(2).says("ends in .html");
     assert_eq!(world.read("README.md"), "# Shop\n");
 }
+
+#[test]
+fn an_export_saved_among_the_prompts_is_not_one_of_them() {
+    let world = crate::batch::folder(&[(".aillyrc", ""), ("page.html", "<p>A prompt</p>")]);
+    assert_eq!(crate::batch::sent(&world, &[]).len(), 1);
+    world.aish(&["serve", "--export", "book.html"]).run().success();
+    assert!(crate::batch::sent(&world, &[]).is_empty());
+}

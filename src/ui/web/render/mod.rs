@@ -10,6 +10,8 @@ use base64::Engine;
 use html::{Html, html};
 use sha2::{Digest, Sha256};
 
+use crate::conversation::PAGE_START;
+
 const STYLE: &str = concat!(include_str!("../assets/content.css"), include_str!("../assets/page.css"));
 
 /// A whole document that needs no other file, and the policy that lets it load none.
@@ -32,10 +34,10 @@ impl Document {
             pinned(STYLE)
         );
         let html = html!(
-            "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
-             <meta http-equiv='Content-Security-Policy' content='{}'>\
+            "{}<meta http-equiv='Content-Security-Policy' content='{}'>\
              <meta name='viewport' content='width=device-width'>\
              <title>{}</title><link rel='icon' href='data:image/svg+xml,{}'><style>{}</style>\n{}{}</html>\n",
+            Html::trusted(PAGE_START.to_owned()),
             policy,
             title,
             html::encoded(include_str!("../assets/icon.svg")),
