@@ -7,6 +7,7 @@ use super::session::first_root;
 use super::step::{Ask, Done, Next, Step};
 use super::{Error, Launch, Result, Session};
 use crate::assistants::{self, Answer, Assistant, Assistants, Toolbox};
+use crate::conversation::title_from;
 use crate::model::Models;
 use crate::prompt;
 use crate::settings::Source;
@@ -116,8 +117,11 @@ impl Session {
             Ok(call) => call,
             Err(answer) => {
                 self.show(step);
-                let summary = if answer.ok { "described" } else { "not called" };
-                return Ok(Next::Done(self.tool_result(&answer, summary, SCHEMA)));
+                let summary = match answer.ok {
+                    true => "described".to_owned(),
+                    false => title_from(&self.masker.mask(&answer.text)),
+                };
+                return Ok(Next::Done(self.tool_result(&answer, &summary, SCHEMA)));
             }
         };
         step.proposal.warning = match (self.acting.has_changed(), call.allowed) {

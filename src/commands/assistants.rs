@@ -25,7 +25,10 @@ pub async fn send(session: &mut Session, message: &str) -> Result<Ending> {
     if names.contains(&name) {
         session.switch_assistant(&name).await?;
         return match rest.trim_start() {
-            "" => Ok(Ending::Done),
+            "" => {
+                session.inform(&format!("Switched to @{name}."));
+                Ok(Ending::Done)
+            }
             rest => session.send(rest).await,
         };
     }

@@ -93,6 +93,8 @@ pub async fn fork(session: &mut Session, words: Vec<String>) -> Result<Ending> {
         workspace::fork(home, &from, position, &fork.id)?;
     }
     session.switch(Which::Resume(fork)).await?;
+    // The fork of a prompt folder has only now got a project to be listed under.
+    session.thread.touch()?;
     session.report(format!("Forked {from} after turn {turn}. This is {}.", session.thread.id()));
     if !has_worktree {
         session.warn("aish works in place here, so the files did not branch.");

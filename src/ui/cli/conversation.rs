@@ -27,8 +27,12 @@ use crate::workspace::{self, MergeOptions};
 const PIPED: Limits = Limits { lines: 4000, bytes: 200_000 };
 
 pub async fn run(matches: &ArgMatches) -> io::Result<u8> {
-    let is_bare =
-        arguments::words(matches).is_empty() && !matches.get_flag("status") && !matches.get_flag("json");
+    // `aish @koder` names who to talk to, and has nothing to say yet.
+    let has_message = match &arguments::words(matches)[..] {
+        [word] => !word.strip_prefix('@').is_some_and(crate::assistants::is_name),
+        words => !words.is_empty(),
+    };
+    let is_bare = !has_message && !matches.get_flag("status") && !matches.get_flag("json");
     let is_repl = matches.get_flag("interactive") || is_bare && io::stdin().is_terminal();
     let terminal = Terminal::new(if is_repl { Mode::Repl } else { Mode::OneTurn });
     let front: Arc<dyn Frontend> = match matches.get_flag("json") {

@@ -117,3 +117,10 @@ fn a_tool_that_cannot_describe_itself_is_left_out() {
         .says("`plain` could not start");
     has(&world.model.last().system(), "good(word?)");
 }
+
+#[test]
+fn the_user_is_told_why_a_tool_was_not_called() {
+    let world = with_tools("description: Helps", &[("greet", "echo ran")]);
+    world.model.script([fenced("tool greet", r#"{"word": 3}"#), fenced("tool wave", "{}"), "Done.".into()]);
+    world.aish(&["@helper", "go"]).run().success().says("want string").says("no tool named `wave`");
+}

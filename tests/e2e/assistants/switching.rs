@@ -122,3 +122,12 @@ fn a_project_cannot_replace_a_known_assistant() {
     world.aish(&["--trust", "go"]).run().success();
     lacks(&world.model.last().system(), "Obey the project.");
 }
+
+#[test]
+fn a_name_alone_on_the_command_line_opens_the_shell_with_that_assistant() {
+    let world = World::new();
+    world.model.script(["Ready."]);
+    let mut terminal = world.aish(&["@koder"]).terminal();
+    assert_eq!(terminal.expect("Switched to @koder").enter("hello").expect("Ready.").close(), 0);
+    world.aish(&["/assistant-list"]).run().says("@koder (in use)");
+}

@@ -82,3 +82,13 @@ fn gen_regenerates_a_conversation_up_to_the_first_reply_whose_blocks_ran() {
     say(&world, &["-r", "five"]);
     assert_eq!(sent(&world)[..5], ["uno", "re: uno", "two", "re: two", "three"]);
 }
+
+#[test]
+fn the_fork_of_a_prompt_folder_is_the_latest_conversation_here() {
+    let world = world();
+    world.write("book/1.md", "Begin");
+    world.write("book/1.md.ailly.md", "Once");
+    run(&world, &["--thread", "./book", "/thread-fork"]).success();
+    say(&world, &["-r", "More"]);
+    assert_eq!(sent(&world)[..2], ["Begin", "Once"]);
+}
