@@ -49,6 +49,7 @@ impl Session {
     async fn try_merge(&mut self, mut options: MergeOptions) -> Result<Option<Vec<PathBuf>>> {
         if !self.has_files() {
             self.report("Nothing to merge");
+            self.mention_other_work();
             return Ok(None);
         }
         options.followed = true;
@@ -62,11 +63,26 @@ impl Session {
                 Merge::Nothing { left_behind: paths } => {
                     self.report("Nothing to merge");
                     left_behind(&paths).into_iter().for_each(|line| self.report(line));
+                    self.mention_other_work();
                 }
                 Merge::Done(merged) => {
                     self.report(merged.for_user());
                     self.note(&merged.for_model())?;
-                    self.mention_unmerged().await?;
+                    self.make_latest()?;
+                    if !self.unmerged().await?.is_empty() {
+                        self.mention_unmerged().await?;
+                    }
+                }
+                Merge::Stashed => {
+                    let risk = "A block left a git stash in the worktree. A stash does not merge, so any \
+                        uncommitted changes of yours that it took would leave your folder";
+                    if self.front.confirm(&format!("{risk}.\nMerge all the same?")).await != Some(true) {
+                        return Err(Error::NeedsUser(format!(
+                            "{risk}.\nNothing was merged; run `:git stash pop` or `:git stash drop` first"
+                        )));
+                    }
+                    options.allow_stash = true;
+                    continue;
                 }
                 Merge::HooksChanged(paths) => {
                     let change =

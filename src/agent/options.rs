@@ -86,6 +86,10 @@ impl Session {
         if let Some(model) = model.map(Model::name).or(self.named_model()) {
             kept.insert("model".to_owned(), model.to_owned());
         }
+        // Whatever set it: checkpoints made in place are of no use in a worktree, nor the other way round.
+        kept.extend(
+            Opt::named("no-worktree").map(|option| (option.long.into(), option.show(&self.settings))),
+        );
         Ok(self.thread.update(|meta| meta.settings = kept)?)
     }
 }

@@ -35,9 +35,9 @@ impl Session {
     pub fn mention_other_work(&self) {
         const MOST: usize = 3;
         let mut others = workspace::with_unmerged(&self.launch.home, &self.projects);
-        others.retain(|(id, _)| id != self.thread.id());
+        others.retain(|(id, unmerged)| id != self.thread.id() && !unmerged.is_empty());
         for (id, unmerged) in others.iter().take(MOST) {
-            let files = text::count(unmerged.paths.len() + unmerged.left_behind.len(), "unmerged file");
+            let files = text::count(unmerged.files(), "unmerged file");
             self.inform(&format!("\"{}\" has {files}: aish --thread {id}", self.store.title(id)));
         }
         if others.len() > MOST {

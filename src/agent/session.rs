@@ -246,11 +246,18 @@ impl Session {
         Ok(workspace::unmerged(&self.launch.home, self.thread.id()).unwrap_or_default())
     }
 
+    /// Makes this the latest conversation, so that `aish /undo` means what has just been done in it.
+    pub fn make_latest(&mut self) -> Result<()> {
+        Ok(if self.thread.is_saved() { self.thread.touch() } else { Ok(()) }?)
+    }
+
     /// The one line that says what is unmerged, if anything is.
     pub async fn mention_unmerged(&self) -> Result<bool> {
         let unmerged = self.unmerged().await?;
-        if !unmerged.is_empty() {
-            let files = unmerged.paths.len() + unmerged.left_behind.len();
+        if unmerged.is_empty() {
+            workspace::left_behind(&unmerged.left_behind).into_iter().for_each(|line| self.inform(&line));
+        } else {
+            let files = unmerged.files();
             self.front.emit(Event::Unmerged { files, added: unmerged.added, removed: unmerged.removed });
         }
         Ok(!unmerged.is_empty())
@@ -269,7 +276,9 @@ impl Session {
         if let Some(text) = news.for_user() {
             self.warn(&text);
         }
-        news.for_model().map_or(Ok(()), |text| self.note(&text))
+        // Each run of aish finds a standing clash anew.
+        let is_new = |text: &String| self.state.notes.last() != Some(&result::note(text));
+        news.for_model().filter(is_new).map_or(Ok(()), |text| self.note(&text))
     }
 
     pub(super) fn save_state(&mut self) -> Result<()> {

@@ -204,6 +204,10 @@ impl Session {
                 }
             };
             let ending = match finish {
+                // Silence does not say that the work is done, so `--merge` must not take it. A test can say so.
+                Finish::Complete if read.text.trim().is_empty() && self.settings.test.is_none() => {
+                    Some(Ending::NeedsUser)
+                }
                 Finish::Complete if read.blocks.is_empty() => self.test(turn).await?,
                 Finish::Complete if read.blocks.len() > MAX_BLOCKS => Some(self.refuse_blocks()?),
                 Finish::Complete => self.run_blocks(&read, turn).await?,

@@ -13,7 +13,7 @@ pub async fn help(session: &mut Session, _: Vec<String>) -> Result<Ending> {
         let short = option.short.map_or("    ".to_owned(), |letter| format!("-{letter}, "));
         vec![format!("{short}--{}", option.long), value(session, option), option.help.to_owned()]
     };
-    let header = ["option (type it to change it)", "now", ""].map(str::to_owned).to_vec();
+    let header = ["option", "now", "type one to change it"].map(str::to_owned).to_vec();
     session.front.emit(Event::Table { header, rows: OPTIONS.iter().map(option).collect() });
 
     let row = |name: &str, help: &str| vec![name.trim_end().to_owned(), help.to_owned()];

@@ -65,6 +65,7 @@ pub fn parse(text: &str, pasted: bool, launch: &Launch) -> Line {
             Some(Line::Shell(line[1..].trim().to_owned()))
         }
         [b'/' | b'-', ..] => marked(first, rest.trim(), launch),
+        b"exit" | b"quit" => Some(Line::Exit),
         _ if first == "MERGE" && names_paths(rest, launch) => command(first, rest),
         _ => None,
     };
@@ -187,9 +188,7 @@ pub(super) fn names() -> impl Iterator<Item = String> {
 fn names_paths(rest: &str, launch: &Launch) -> bool {
     let is_unmerged = |word: &str| {
         let work = launch.projects().map(|projects| workspace::with_unmerged(&launch.home, &projects));
-        let paths =
-            work.into_iter().flatten().flat_map(|(_, work)| work.paths.into_iter().chain(work.left_behind));
-        paths.into_iter().any(|path| path.iter().any(|part| part == word))
+        work.into_iter().flatten().any(|(_, work)| work.mentions(word))
     };
     words(rest).iter().take_while(|word| !word.starts_with("--")).all(|word| {
         word.trim_end_matches('.').contains(['/', '.'])

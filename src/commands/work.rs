@@ -37,6 +37,8 @@ async fn merge_words(session: &mut Session, words: Vec<String>) -> Result<Ending
     let title = Some(session.thread.meta().title.as_str()).filter(|title| !title.is_empty());
     let message = |words: &[String]| match words {
         [] => title.unwrap_or("Merge work from aish").to_owned(),
+        // As git has it.
+        [flag, rest @ ..] if !rest.is_empty() && (flag == "-m" || flag == "--message") => rest.join(" "),
         words => words.join(" "),
     };
     let commit = parts.next().map(message);
@@ -54,6 +56,7 @@ async fn diff(session: &mut Session, _: Vec<String>) -> Result<Ending> {
     let unmerged = session.unmerged().await?;
     if unmerged.is_empty() {
         session.report("Nothing is unmerged");
+        session.mention_other_work();
     } else if let Some(tool) = &session.settings.editor {
         let mut changes = Vec::new();
         workspace::diff(&session.launch.home, session.thread.id(), |change| changes.push(change))?;
@@ -92,12 +95,16 @@ async fn travel(
 ) -> Result<Ending> {
     if !session.has_files() {
         session.report(format!("Nothing to {verb}"));
+        session.mention_other_work();
         return Ok(Ending::Done);
     }
     session.desk.ready(&session.cancel).await?;
     let travel = session.desk.run(go).await?;
     session.report(travel.for_user());
-    travel.for_model().map_or(Ok(()), |text| session.note(&text))?;
+    match travel.for_model() {
+        Some(text) => session.note(&text).and_then(|()| session.make_latest())?,
+        None => session.mention_other_work(),
+    }
     session.pass_on_news().await?;
     session.mention_unmerged().await?;
     Ok(Ending::Done)

@@ -90,7 +90,7 @@ options! {
     editor: Option<String> = None, "editor", "review diffs in meld, vimdiff, ...",
         { short: Some('e'), value: Some("TOOL"), risk: Risk::Always };
     no_worktree: bool = false, "no-worktree", "work in the real folder",
-        { risk: Risk::WhenOn };
+        { remembered: true, risk: Risk::WhenOn };
     no_sandbox: bool = false, "no-sandbox", "drop confinement",
         { risk: Risk::WhenOn };
     net: bool = false, "net", "network for unconfirmed blocks",

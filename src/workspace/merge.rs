@@ -24,6 +24,8 @@ pub struct MergeOptions {
     pub commit: Option<String>,
     /// Commit even if the work changed a git hook, which then runs unconfined.
     pub allow_hooks: bool,
+    /// Merge even if a block has left a stash, which may hold the user's uncommitted changes.
+    pub allow_stash: bool,
     /// The caller has only just opened the workspace or followed the user, so that need not be done again.
     pub followed: bool,
 }
@@ -38,11 +40,15 @@ pub enum Merge {
     Conflicts(Vec<PathBuf>),
     /// Nothing was changed. Ask, then set [`MergeOptions::allow_hooks`].
     HooksChanged(Vec<PathBuf>),
+    /// Nothing was changed. Ask, then set [`MergeOptions::allow_stash`].
+    Stashed,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Merged {
     pub paths: Vec<PathBuf>,
+    /// Those of `paths` that are now gone.
+    pub deleted: Vec<PathBuf>,
     pub left_behind: Vec<PathBuf>,
     /// Dependencies need installing in the user's folder.
     pub lockfiles: Vec<PathBuf>,
@@ -72,6 +78,9 @@ impl Workspace {
             return Ok(Merge::Conflicts(conflicts));
         }
         self.refuse_if_marked(&changes)?;
+        if !options.allow_stash && self.has_own_stash() {
+            return Ok(Merge::Stashed);
+        }
         let commits = if options.commit.is_some() { self.plan_commits(&changes)? } else { Vec::new() };
         let hooks: Vec<PathBuf> =
             commits.iter().flat_map(|commit| commit.hooks_among(&self.real.top, &changes)).collect();
@@ -91,11 +100,13 @@ impl Workspace {
         let is_named = |path: &PathBuf| {
             (review.taken.contains(path) || review.held.contains(path)) && !sources.contains(path)
         };
-        let paths: Vec<PathBuf> = changes.into_keys().filter(is_named).collect();
+        let paths: Vec<PathBuf> = changes.keys().cloned().filter(is_named).collect();
+        let deleted = paths.iter().filter(|path| changes[*path].after.is_none()).cloned().collect();
         let lockfiles =
             paths.iter().filter(|path| LOCKFILES.iter().any(|name| path.ends_with(name))).cloned().collect();
         Ok(Merge::Done(Merged {
             paths,
+            deleted,
             left_behind: self.unmerged().left_behind.clone(),
             lockfiles,
             commits,

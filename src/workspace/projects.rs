@@ -6,8 +6,8 @@ use rustix::fs::FileType;
 
 use super::error::{Error, Result};
 use super::files::entry::LARGE_BYTES;
-use super::files::folder::{Next, walk};
-use super::files::ignores::seal_for;
+use super::files::folder::{Folder, Next, walk};
+use super::files::ignores::{Ignores, seal_for};
 use super::git::{GitDirs, GitState};
 use crate::support::home::resolve;
 
@@ -58,8 +58,10 @@ impl Projects {
             // A repository of dotfiles in the home folder does not make all below it one project.
             let mut candidates = folder.ancestors().take_while(|above| above == folder || !is_vast(above));
             let project = match candidates.find_map(|above| Some((above, GitDirs::at(above)?))) {
-                Some((root, dirs)) => Project { root: root.to_owned(), git: Some(dirs.state()) },
-                None => Project { root: folder.clone(), git: None },
+                Some((root, dirs)) if !is_sealed(root, folder) => {
+                    Project { root: root.to_owned(), git: Some(dirs.state()) }
+                }
+                _ => Project { root: folder.clone(), git: None },
             };
             if !list.iter().any(|other| project.root.starts_with(&other.root)) {
                 list.retain(|other| !other.root.starts_with(&project.root));
@@ -87,6 +89,20 @@ impl Projects {
         let holds_all = |folder: &&Path| self.list.iter().all(|project| project.root.starts_with(folder));
         self.start.ancestors().find(holds_all).unwrap_or(Path::new("/")).to_owned()
     }
+}
+
+/// Whether `folder` lies in a repository's dependencies or build output. Checkpoints of the repository would
+/// pass over all that is done there, so it has to be a project of its own.
+fn is_sealed(repository: &Path, folder: &Path) -> bool {
+    let (real, roots) = (Folder { top: repository.to_owned(), roots: Vec::new() }, [PathBuf::new()]);
+    let ignores = Ignores::new(&real, repository, &roots);
+    let inside = folder.strip_prefix(repository).into_iter().flat_map(Path::ancestors);
+    inside.filter(|path| path.parent().is_some()).any(|path| {
+        let has = |name: &str| repository.join(path).join(name).exists();
+        seal_for(path, has, || ignores.is_ignored(path, true)).is_some()
+            && ignores.is_included(path, true) != Some(true)
+            && !ignores.is_tracked(path)
+    })
 }
 
 /// Whether checkpoints of a folder are affordable. In place, a large file rules them out: it has no second copy.

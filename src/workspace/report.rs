@@ -97,6 +97,9 @@ impl Merged {
     /// What was merged, then what the user may want to do next.
     pub fn for_user(&self) -> String {
         let mut lines = vec![format!("Merged {}", names(&self.paths))];
+        if !self.deleted.is_empty() {
+            lines.push(format!("That deleted {}; /undo takes it back", names(&self.deleted)));
+        }
         lines.extend(self.commits.iter().map(|commit| match commit {
             Ok(id) => format!("Committed {id}"),
             Err(why) => format!("Not committed: {why}"),

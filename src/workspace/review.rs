@@ -47,6 +47,18 @@ impl Unmerged {
         self.paths.is_empty()
     }
 
+    /// How many files, with those that are left behind.
+    pub fn files(&self) -> usize {
+        self.paths.len() + self.left_behind.len()
+    }
+
+    /// Whether `name` could be what a person types for one of the files, or for a folder of them.
+    pub fn mentions(&self, name: &str) -> bool {
+        let name = name.trim_start_matches("./");
+        let mut paths = self.paths.iter().chain(&self.left_behind).flat_map(|path| path.ancestors());
+        paths.any(|path| path.ends_with(name))
+    }
+
     pub(super) fn diff(&self, store: &Store, mut show: impl FnMut(FileChange)) -> Result<()> {
         for (path, Detail { from, change, .. }) in self.paths.iter().zip(&self.details) {
             let (before, after) = sides(*change, store)?;
@@ -79,11 +91,15 @@ impl Review {
             work.get(folder).is_some_and(|change| change.after.is_none()) && !ignores.is_ignored(folder, true)
         };
         let moves = moves::similar(work, |entry| store.get(entry.id).ok().flatten());
+        // A folder that has been moved stays if the user has put more in it. Its other files tell where it went.
+        let routes: FxHashSet<_> =
+            moves.iter().filter(|(to, _)| taken.contains(*to)).map(|(to, from)| route(from, to)).collect();
         let (mut partners, mut pending) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (to, from) in moves.iter().chain(&history.origins()) {
             partners.entry(to.clone()).or_default().push(from.clone());
             partners.entry(from.clone()).or_default().push(to.clone());
-            if taken.contains(to) || taken.contains(from) || from.ancestors().skip(1).any(was_moved) {
+            let went_along = from.ancestors().skip(1).any(was_moved) || routes.contains(&route(from, to));
+            if taken.contains(to) || taken.contains(from) || went_along {
                 pending.extend([to.clone(), from.clone()]);
             }
         }
@@ -120,6 +136,12 @@ impl Review {
             self.held.into_iter().filter(|path| !is_build_file(path) && work[path].has_leaf()).collect();
         Ok(unmerged)
     }
+}
+
+/// The two ends of a move, without the names that they share: `src/a/x` to `lib/a/x` gives `src` and `lib`.
+fn route<'a>(from: &'a Path, to: &'a Path) -> (&'a Path, &'a Path) {
+    let mut ends = from.ancestors().zip(to.ancestors());
+    ends.find(|(from, to)| from.file_name() != to.file_name()).unwrap_or((from, to))
 }
 
 type Side = Option<Vec<u8>>;

@@ -178,11 +178,9 @@ pub fn exists(home: &Home, id: &str) -> bool {
     Data::of(home).thread(id).exists()
 }
 
-/// What a conversation has not merged, as of its last checkpoint.
+/// What a conversation has not merged, as of its last checkpoint. That may be only files that MERGE leaves behind.
 pub fn unmerged(home: &Home, id: &str) -> Option<Unmerged> {
-    read_summary(&Data::of(home).summary(id))
-        .map(|summary| summary.unmerged)
-        .filter(|unmerged| !unmerged.is_empty())
+    read_summary(&Data::of(home).summary(id)).map(|summary| summary.unmerged)
 }
 
 /// Like [`super::Workspace::diff`], for a conversation that may be open elsewhere.
@@ -202,7 +200,7 @@ pub fn checkpoints(home: &Home, id: &str) -> Result<Vec<(String, Vec<PathBuf>)>>
     Ok(history.done.into_iter().map(describe).collect())
 }
 
-/// The conversations that have unmerged work in any of these projects.
+/// The conversations that have [`unmerged`] files in any of these projects.
 pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)> {
     let summaries = stored::children(&Data::of(home).summaries());
     let mut here = projects.roots();
@@ -212,7 +210,7 @@ pub fn with_unmerged(home: &Home, projects: &Projects) -> Vec<(String, Unmerged)
     let read = |path: PathBuf| {
         let Summary { roots, unmerged } = read_summary(&path)?;
         let is_here = roots.iter().any(|root| here.contains(root));
-        (is_here && !unmerged.is_empty()).then_some((Data::id_of(&path)?, unmerged))
+        is_here.then_some((Data::id_of(&path)?, unmerged))
     };
     summaries.into_iter().filter_map(read).collect()
 }

@@ -84,13 +84,14 @@ impl Workspace {
             return Err(Error::NoUndo);
         }
         self.follow()?;
-        let before = self.slot.copy.clone();
+        let (before, clashed) = (self.slot.copy.clone(), self.clashes());
         let mut travel = Travel { trip, steps: Vec::new(), paths: Paths::new(), commit_stays: false };
         go(self, &mut travel)?;
         travel.paths.extend(notable(&before.changes_to(&self.slot.copy)).map(|(path, _)| path.clone()));
         if !self.in_place() && !travel.steps.is_empty() {
             // A folder that has come back needs its repository and its dependencies again.
             self.follow_the_rest()?;
+            self.news.clashes.retain(|path| self.reported.contains(path) || !clashed.contains(path));
         }
         Ok(travel)
     }

@@ -32,7 +32,7 @@ pub fn title(summary: &Summary) -> &str {
 /// `2 files`, or nothing.
 pub fn unmerged(session: &Session, id: &str) -> Option<String> {
     let work = workspace::unmerged(&session.launch.home, id)?;
-    Some(text::count(work.paths.len() + work.left_behind.len(), "file"))
+    Some(text::count(work.files(), "file"))
 }
 
 /// The most recent conversations, then any older ones of this project with unmerged work.

@@ -82,8 +82,12 @@ fn flag(option: &Opt) -> Arg {
 
 /// Options may come before a message or after it. Inside one they are just words.
 pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
-    let matches =
-        command.try_get_matches_from_mut(&arguments).map_err(|error| with_tip(error, &arguments))?;
+    let matches = match command.try_get_matches_from_mut(&arguments) {
+        Ok(matches) => matches,
+        Err(error) => {
+            return with_dashed_message(command, arguments.clone()).ok_or_else(|| with_tip(error, &arguments));
+        }
+    };
     if let Some(problem) = misplaced(&matches) {
         return Err(command.error(ErrorKind::ArgumentConflict, problem));
     }
@@ -95,12 +99,21 @@ pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMa
         let alone = arguments[..1].iter().chain(&arguments[*at..]);
         arguments[*at].len() > 1
             && arguments[*at].as_encoded_bytes().starts_with(b"-")
+            && (arguments[*at - 1] != "--commit" || arguments[*at] != "-m")
             && command
                 .try_get_matches_from_mut(alone)
                 .is_ok_and(|rest| words(&rest).is_empty() && rest.subcommand().is_none())
     };
     let earliest = arguments.len().saturating_sub(MOST_WORDS_AFTER_MESSAGE).max(start + 1);
     let Some(end) = (earliest..arguments.len()).find(ends_message) else { return Ok(matches) };
+    // As in `aish explain apt install -y`. Either guess could run or send what the user did not mean to.
+    let (first, option) = (arguments[start].to_string_lossy(), arguments[end].to_string_lossy());
+    let is_sentence = end - start > 1 && first != "MERGE" && !first.starts_with('/');
+    if is_sentence && (!option.starts_with("--") || option == "--yes") {
+        let text =
+            format!("is {option} for aish, or part of the message? Put it first, or quote the message");
+        return Err(command.error(ErrorKind::ArgumentConflict, text));
+    }
     arguments[start..].rotate_left(end - start);
     command.try_get_matches_from_mut(arguments)
 }
@@ -128,6 +141,17 @@ fn misplaced(matches: &ArgMatches) -> Option<String> {
     }
     let long = ["interactive", "resume", "thread", "reset", "status", "merge"].into_iter().find(is_given)?;
     Some(format!("--{long} cannot come before {name}; if {name} starts a message, put the message in quotes"))
+}
+
+/// A quoted message such as `"- first point"` only looks like an option.
+fn with_dashed_message(command: Command, mut arguments: Vec<OsString>) -> Option<ArgMatches> {
+    let at = arguments.iter().position(|argument| {
+        let text = argument.to_string_lossy();
+        text.starts_with('-') && text.split('=').next().is_some_and(|name| name.contains(char::is_whitespace))
+    })?;
+    let message = arguments.remove(at);
+    arguments.extend(["--".into(), message]);
+    command.try_get_matches_from(arguments).ok().filter(|matches| words(matches).len() == 1)
 }
 
 pub fn words(matches: &ArgMatches) -> Vec<String> {

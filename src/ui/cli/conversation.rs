@@ -1,7 +1,8 @@
 //! `aish` with no subcommand: one turn, one command, or the REPL.
 
 use std::io::{self, IsTerminal, Read};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use clap::ArgMatches;
 
@@ -25,6 +26,9 @@ use crate::workspace::{self, MergeOptions};
 
 /// How much of piped input the model gets, half from its start and half from its end.
 const PIPED: Limits = Limits { lines: 4000, bytes: 200_000 };
+
+/// How long piped input may take before aish says what it is waiting for.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(matches: &ArgMatches) -> io::Result<u8> {
     // `aish @koder` names who to talk to, and has nothing to say yet.
@@ -113,7 +117,7 @@ fn first_line(matches: &ArgMatches, launch: &Launch) -> Result<Line> {
         Line::Message(text) | Line::Saved(_, text) => text,
         _ => return Ok(line),
     };
-    let input = piped_input().at("read", "the piped input".as_ref())?;
+    let input = piped_input(launch.front.clone()).at("read", "the piped input".as_ref())?;
     let attached = prompt!("agent/piped", message = message, input = input.trim_end());
     Ok(match line {
         _ if input.trim().is_empty() => line,
@@ -123,7 +127,17 @@ fn first_line(matches: &ArgMatches, launch: &Launch) -> Result<Line> {
     })
 }
 
-fn piped_input() -> io::Result<String> {
+fn piped_input(front: Arc<dyn Frontend>) -> io::Result<String> {
+    // A script may hand down a pipe that nobody ever closes.
+    let (_reading, ended) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        if ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            front.notice(
+                Level::Info,
+                "Waiting for the piped input to end. If there is none, add < /dev/null.",
+            );
+        }
+    });
     let (mut trimmer, mut buffer, mut stdin) = (Trimmer::new(PIPED), vec![0; 1 << 16], io::stdin().lock());
     loop {
         match stdin.read(&mut buffer)? {
@@ -147,7 +161,7 @@ async fn which(matches: &ArgMatches, line: Option<&Line>, launch: &Launch) -> Re
         }),
         (None, None | Some(Needs::Nothing)) => None,
         (None, Some(_)) if matches.get_flag("reset") => None,
-        (None, Some(Needs::Work)) => with_work(launch).await?,
+        (None, Some(Needs::Work)) => with_work(launch, line).await?,
         (None, Some(_)) => launch.latest()?,
     };
     let only_looks = matches!(needs, Some(Needs::Look | Needs::Nothing)) && !matches.get_flag("interactive");
@@ -155,11 +169,20 @@ async fn which(matches: &ArgMatches, line: Option<&Line>, launch: &Launch) -> Re
 }
 
 /// The conversation with unmerged work, asking if there are several; else the latest.
-async fn with_work(launch: &Launch) -> Result<Option<Location>> {
+async fn with_work(launch: &Launch, line: Option<&Line>) -> Result<Option<Location>> {
     let store = Store::new(&launch.home);
-    let work = workspace::with_unmerged(&launch.home, &launch.projects()?);
+    let mut work = workspace::with_unmerged(&launch.home, &launch.projects()?);
+    // `MERGE PATH` means a conversation that has the path, even as a file that a plain MERGE leaves.
+    let named = match line {
+        Some(Line::Command(_, words)) => words.first(),
+        _ => None,
+    };
+    match named.filter(|name| work.iter().any(|(_, unmerged)| unmerged.mentions(name))) {
+        Some(name) => work.retain(|(_, unmerged)| unmerged.mentions(name)),
+        None => work.retain(|(_, unmerged)| !unmerged.is_empty()),
+    }
     let describe = |(id, unmerged): &(String, workspace::Unmerged)| {
-        format!("{id}  {} ({})", store.title(id), text::count(unmerged.paths.len(), "file"))
+        format!("{id}  {} ({})", store.title(id), text::count(unmerged.files(), "file"))
     };
     let choices: Vec<String> = work.iter().map(describe).collect();
     let chosen = match work.len() {

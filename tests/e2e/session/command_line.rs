@@ -29,12 +29,39 @@ fn a_flood_of_piped_input_keeps_its_two_ends() {
 #[test]
 fn options_may_follow_a_message_but_are_words_inside_it() {
     let world = World::new();
-    assert_eq!(sent(&world, world.aish(&["hello", "there", "-m", "openai:other"])), "hello there");
+    assert_eq!(sent(&world, world.aish(&["hello there", "-m", "openai:other"])), "hello there");
     assert_eq!(world.model.last().body["model"], "other");
     assert_eq!(sent(&world, world.aish(&["what", "does", "ls", "-x", "do"])), "what does ls -x do");
     assert_eq!(sent(&world, world.aish(&["explain", "ls", "-la"])), "explain ls -la");
     assert_eq!(sent(&world, world.aish(&["--", "explain", "-y"])), "explain -y");
     assert_eq!(sent(&world, world.aish(&["help", "me"])), "help me");
+    assert_eq!(sent(&world, world.aish(&["hello", "there", "--model", "openai:third"])), "hello there");
+    assert_eq!(sent(&world, world.aish(&["- first point", "-m", "openai:fourth"])), "- first point");
+    assert_eq!(world.model.last().body["model"], "fourth");
+}
+
+#[test]
+fn the_flag_that_ends_a_question_about_a_command_is_not_taken_for_ours() {
+    let world = World::new();
+    for words in ["explain apt install -y", "explain apt install --yes", "explain git commit -m hello"] {
+        world.aish(&words.split(' ').collect::<Vec<_>>()).run().exits(2).says("quote the message");
+    }
+    assert_eq!(world.model.requests().len(), 0);
+}
+
+#[test]
+fn a_pipe_that_stays_open_is_named_as_the_cause_of_the_wait() {
+    let world = World::new();
+    world.model.script(["Ok."]);
+    let script = "{ until grep -qs 'piped input' ../said; do sleep 0.1; done; } | \"$0\" hi 2> ../said";
+    assert_eq!(world.program("bash", &["-c", script, BINARY]).run().success().stdout.trim(), "Ok.");
+}
+
+#[test]
+fn exit_leaves_as_in_any_shell() {
+    let world = World::new();
+    assert_eq!(world.aish(&[]).terminal().enter("exit").wait(), 0);
+    assert_eq!(world.model.requests().len(), 0);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod committing;
 mod copying;
 mod faults;
 mod following;
+mod habits;
 mod jobs;
 mod merging;
 mod property;

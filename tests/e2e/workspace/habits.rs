@@ -1,0 +1,134 @@
+//! MERGE and undo as people use them from their own shell: across runs, with several conversations.
+
+use crate::harness::*;
+
+#[test]
+fn a_conversation_in_place_stays_there_and_keeps_its_undo() {
+    for (flags, settings) in [(["--no-worktree"], ""), (["--trust"], "no-worktree = true")] {
+        let world = World::new();
+        world.write(".aish.toml", settings);
+        world.write("draft.txt", "my only copy\n");
+        world.block(&flags, "rm draft.txt");
+        assert!(!world.exists("draft.txt"));
+        world.aish(&["/undo"]).run().success();
+        assert_eq!(world.read("draft.txt"), "my only copy\n");
+        world.block(&["-r"], "touch here");
+        world.block(&[], "touch apart");
+        assert!(world.exists("here") && !world.exists("apart"));
+    }
+}
+
+#[test]
+fn work_can_be_merged_after_the_settings_turn_worktrees_off() {
+    let world = World::new();
+    world.block(&[], "touch a.txt");
+    world.aish(&["MERGE"]).env("AISH_NO_WORKTREE", "on").run().success();
+    assert!(world.exists("a.txt"));
+}
+
+#[test]
+fn undo_and_redo_mean_the_conversation_that_was_just_merged_or_discarded() {
+    let world = World::new();
+    world.block(&[], "touch a.txt");
+    let chat = || {
+        world.model.script(["Just chatting."]);
+        world.aish(&["hello"]).run().success();
+    };
+    chat();
+    world.aish(&["/undo"]).run().success().says("Nothing to undo").says("has 1 unmerged file");
+    world.aish(&["/discard"]).run().success();
+    world.aish(&["/redo"]).run().success().says("Brought back");
+    chat();
+    world.aish(&["MERGE"]).run().success();
+    assert!(world.exists("a.txt"));
+    world.aish(&["/undo"]).run().success();
+    assert!(!world.exists("a.txt"));
+}
+
+#[test]
+fn a_change_to_an_ignored_file_alone_is_told_listed_and_found() {
+    let world = World::new();
+    world.write(".gitignore", ".env\n");
+    world.write(".env", "PORT=1\n");
+    world.model.script([sh("echo PORT=2 > .env"), "Done.".into(), "Just chatting.".into()]);
+    world.aish(&["-y", "port"]).run().success().says("Left in the worktree, as ignored or too large: .env");
+    world.aish(&["/thread-delete"]).run().exits(3).says("has unmerged work");
+    world.aish(&["hello"]).run().success();
+    world.aish(&["/thread-list"]).run().success().says("1 file");
+    world.aish(&["MERGE", ".env"]).run().success();
+    assert_eq!(world.read(".env"), "PORT=2\n");
+}
+
+#[test]
+fn a_stash_that_a_block_forgot_does_not_take_the_users_changes_with_it() {
+    let world = World::new();
+    world.sh("echo old >> README.md; git stash -q; echo mine >> README.md; echo draft > draft.txt");
+    world.model.script([sh("git stash -qu; touch new.txt"), "Done.".into()]);
+    world.aish(&["-y", "--merge", "go"]).run().exits(3).says("git stash pop");
+    assert_eq!(world.aish(&["MERGE"]).terminal().expect("stash").answer("n").wait(), 3);
+    assert!(world.exists("draft.txt") && !world.exists("new.txt"));
+    world.aish(&[":git stash pop"]).run().success();
+    world.aish(&["MERGE"]).run().success();
+    assert_eq!(world.read("README.md"), "# Shop\nmine\n");
+    assert!(world.exists("draft.txt") && world.exists("new.txt"));
+}
+
+#[test]
+fn merge_says_what_it_deleted() {
+    let world = World::new();
+    world.write("draft.txt", "draft\n");
+    world.block(&[], "rm draft.txt; mv README.md INTRO.md");
+    world.aish(&["MERGE"]).run().success().says("That deleted draft.txt; /undo");
+}
+
+#[test]
+fn work_begun_in_a_build_or_dependency_folder_sees_its_files_and_merges() {
+    for folder in ["build/report", "node_modules/left-pad"] {
+        let world = World::new();
+        world.write(".gitignore", "build/\nnode_modules/\n");
+        world.write(format!("{folder}/a.txt"), "one\n");
+        world.model.script([sh("echo two >> a.txt"), "Done.".into()]);
+        world.aish(&["-y", "--merge", "go"]).folder(world.project.join(folder)).run().success();
+        assert_eq!(world.read(format!("{folder}/a.txt")), "one\ntwo\n");
+    }
+}
+
+#[test]
+fn ignored_files_move_with_their_folder_though_the_user_adds_to_it() {
+    let world = World::new();
+    world.sh("mkdir api; echo .env > .gitignore; echo code > api/main.py; echo PORT=1 > api/.env");
+    world.block(&[], "mv api server");
+    world.write("api/new.py", "mine\n");
+    world.aish(&["MERGE"]).run().success();
+    assert_eq!(world.sh("ls -A api server"), "api:\nnew.py\n\nserver:\n.env\nmain.py\n");
+}
+
+#[test]
+fn a_commit_message_may_be_given_as_git_takes_it() {
+    let world = World::new();
+    for line in [&["MERGE", "--commit", "-m", "Add a line"][..], &["MERGE --commit -m 'Add a line'"]] {
+        world.block(&[], "echo line >> README.md");
+        world.aish(line).run().success();
+        assert_eq!(world.sh("git log -1 --format=%s"), "Add a line\n");
+    }
+}
+
+#[test]
+fn an_empty_reply_does_not_merge_half_of_the_work() {
+    let world = World::new();
+    world.model.script([sh("touch half.txt"), "".into()]);
+    world.aish(&["-y", "--merge", "go"]).run().exits(3).says("reply was empty");
+    assert!(!world.exists("half.txt"));
+}
+
+#[test]
+fn a_clash_is_told_once_and_not_after_its_work_is_gone() {
+    let world = World::new();
+    world.block(&[], "echo theirs > README.md");
+    world.write("README.md", "mine\n");
+    world.aish(&["/diff"]).run().success().says("clash");
+    world.model.script(["Ok."]);
+    world.aish(&["-r", "hello"]).run().success();
+    assert_eq!(world.model.last().last_message().matches("clash").count(), 1);
+    lacks(&world.aish(&["/discard"]).run().success().stderr, "clash");
+}
