@@ -52,7 +52,7 @@ impl Session {
             self.mention_other_work();
             return Ok(None);
         }
-        options.followed = true;
+        (options.followed, options.check_reverts) = (true, true);
         loop {
             self.desk.follow(&self.cancel).await?;
             let attempt = options.clone();
@@ -81,7 +81,23 @@ impl Session {
                             "{risk}.\nNothing was merged; run `:git stash pop` or `:git stash drop` first"
                         )));
                     }
-                    options.allow_stash = true;
+                    (options.allow_stash, options.check_reverts) = (true, false);
+                    continue;
+                }
+                Merge::Reverts(paths) => {
+                    let risk =
+                        format!("The work takes back uncommitted changes of yours in {}", names(&paths));
+                    match self.front.confirm(&format!("{risk}.\nMerge all the same?")).await {
+                        Some(true) => {}
+                        // Unlike `--merge`, a MERGE is given after the work could be seen.
+                        None if !self.always_test => self.warn(&format!("{risk}; /undo restores them.")),
+                        _ => {
+                            return Err(Error::NeedsUser(format!(
+                                "{risk}, so nothing was merged; look at /diff, then MERGE or /undo"
+                            )));
+                        }
+                    }
+                    options.check_reverts = false;
                     continue;
                 }
                 Merge::HooksChanged(paths) => {

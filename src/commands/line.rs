@@ -30,9 +30,11 @@ pub enum Line {
 pub(super) const OF_THE_FRONT_END: [(&str, &str); 3] =
     [("/r", "record a spoken message"), ("/clear", "clear the screen"), ("/exit", "leave (also Ctrl-D)")];
 
-const ALIASES: [(&str, &str); 7] = [
+const ALIASES: [(&str, &str); 9] = [
     ("/merge", "MERGE"),
     ("--reset", "/thread-new"),
+    ("/reset", "/thread-new"),
+    ("/new", "/thread-new"),
     ("-s", "/status"),
     ("--status", "/status"),
     ("-h", "/help"),
@@ -83,6 +85,10 @@ fn marked(first: &str, rest: &str, launch: &Launch) -> Option<Line> {
         return options(&format!("{first} {rest}")).or_else(|| unknown(first, rest, &[]));
     }
     if let Some(option) = Opt::named(&name[1..]) {
+        // Any model name is accepted, so "/model is wrong" would otherwise become one.
+        if let Some(name @ ("PROVIDER:NAME" | "MODEL")) = option.value.filter(|_| words(rest).len() > 1) {
+            return Some(Line::Mistake(format!("usage: /{} {name}", option.long)));
+        }
         let value = (!rest.is_empty()).then(|| value_of(rest));
         return Some(Line::Options(vec![(option, value)]));
     }

@@ -26,6 +26,8 @@ pub struct MergeOptions {
     pub allow_hooks: bool,
     /// Merge even if a block has left a stash, which may hold the user's uncommitted changes.
     pub allow_stash: bool,
+    /// Stop if the work takes back uncommitted changes of the user's.
+    pub check_reverts: bool,
     /// The caller has only just opened the workspace or followed the user, so that need not be done again.
     pub followed: bool,
 }
@@ -42,6 +44,8 @@ pub enum Merge {
     HooksChanged(Vec<PathBuf>),
     /// Nothing was changed. Ask, then set [`MergeOptions::allow_stash`].
     Stashed,
+    /// Nothing was changed. Ask, then clear [`MergeOptions::check_reverts`].
+    Reverts(Vec<PathBuf>),
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -80,6 +84,10 @@ impl Workspace {
         self.refuse_if_marked(&changes)?;
         if !options.allow_stash && self.has_own_stash() {
             return Ok(Merge::Stashed);
+        }
+        let reverts = if options.check_reverts { self.reverts(&changes)? } else { Vec::new() };
+        if !reverts.is_empty() {
+            return Ok(Merge::Reverts(reverts));
         }
         let commits = if options.commit.is_some() { self.plan_commits(&changes)? } else { Vec::new() };
         let hooks: Vec<PathBuf> =

@@ -131,9 +131,7 @@ impl Workspace {
     /// Whether the latest stash in a private repository is one that the user does not have.
     pub(in crate::workspace) fn has_own_stash(&self) -> bool {
         self.slot.record.mirrors.keys().any(|top| {
-            let ours = self.private_repository(top).join("refs/stash");
-            let ours = Meta::of(&ours).is_ok_and(|file| file.kind.is_file()).then(|| read(&ours)).flatten();
-            ours.is_some_and(|ours| {
+            read(&self.private_repository(top).join("refs/stash")).is_some_and(|ours| {
                 let theirs = GitDirs::at(&self.real.top.join(top));
                 let theirs = theirs.and_then(|theirs| read(&theirs.common.join("logs/refs/stash")));
                 !theirs.unwrap_or_default().contains_str(ours.trim())

@@ -6,6 +6,7 @@
 pub mod adopt;
 pub mod commit;
 pub mod mirror;
+mod reverts;
 
 use std::ffi::OsStr;
 use std::io::Write;

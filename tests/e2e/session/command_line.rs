@@ -134,3 +134,10 @@ fn completions_and_the_manual_page_know_the_options() {
     }
     world.aish(&["manpage"]).run().success().says("max\\-steps");
 }
+
+#[test]
+fn a_sentence_is_no_model_and_new_starts_a_conversation() {
+    let world = World::new();
+    world.aish(&["/model is wrong"]).run().exits(2).says("usage: /model PROVIDER:NAME");
+    world.aish(&["/new"]).run().success().says("New conversation");
+}

@@ -132,3 +132,29 @@ fn a_clash_is_told_once_and_not_after_its_work_is_gone() {
     assert_eq!(world.model.last().last_message().matches("clash").count(), 1);
     lacks(&world.aish(&["/discard"]).run().success().stderr, "clash");
 }
+
+#[test]
+fn a_checkout_of_a_file_does_not_take_the_users_lines_unasked() {
+    for script in ["git checkout -q poem", "git reset -q --hard; echo 13 >> poem"] {
+        let world = super::repository(&[("poem", super::POEM)]);
+        let mine = format!("mine\n{}", super::POEM);
+        world.write("poem", &mine);
+        world.write("draft", "one\n");
+        world.model.script([sh(&format!("echo two >> draft; {script}")), "Done.".into()]);
+        world.aish(&["-y", "--merge", "go"]).run().exits(3).says("uncommitted changes of yours in poem,");
+        assert_eq!(world.aish(&["MERGE"]).terminal().expect("takes back").answer("n").wait(), 3);
+        assert_eq!(world.read("poem"), mine);
+        world.aish(&["MERGE"]).run().success().says("/undo restores them");
+        lacks(&world.read("poem"), "mine");
+    }
+}
+
+#[test]
+fn editing_or_moving_the_users_uncommitted_lines_merges_unasked() {
+    for script in [&super::replace("poem", "mine", "ours"), "git checkout -q poem; echo mine >> poem"] {
+        let world = super::repository(&[("poem", super::POEM)]);
+        world.write("poem", format!("mine\n{}", super::POEM));
+        world.block(&["--merge"], script);
+        assert!(!world.read("poem").starts_with("mine"));
+    }
+}
