@@ -7,7 +7,7 @@ use crate::model::{Effort, Model};
 use crate::settings::{self, Assignment, Opt, Settings, Source};
 use crate::support::home::tilde;
 use crate::support::log;
-use crate::workspace::Projects;
+use crate::workspace::{self, Mode, Projects};
 
 impl Session {
     /// Applies options typed in the REPL: all of them, or none.
@@ -34,6 +34,17 @@ impl Session {
         let mut projects = Projects::discover(folders, &launch.folder, settings.no_worktree)?;
         settings.add_project(first_root(&projects), &launch.trust, &*launch.front).await?;
         self.unmerged().await?;
+        let moves = projects.mode != self.projects.mode || projects.roots() != self.projects.roots();
+        if moves
+            && self.projects.mode != Mode::Worktree
+            && !workspace::checkpoints(&launch.home, self.thread.id())?.is_empty()
+            && self.front.confirm("What was done in place can then no longer be undone. Go on?").await
+                != Some(true)
+        {
+            return Err(Error::NeedsUser(
+                "nothing was changed; /thread-new first keeps that undo".to_owned(),
+            ));
+        }
         adopt(&mut self.thread, &mut projects, settings, &launch.home)?;
         self.close().await;
         self.desk = Desk::new(&launch.home, &projects, self.thread.id(), launch.front);

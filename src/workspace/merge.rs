@@ -108,7 +108,7 @@ impl Workspace {
         let is_named = |path: &PathBuf| {
             (review.taken.contains(path) || review.held.contains(path)) && !sources.contains(path)
         };
-        let paths: Vec<PathBuf> = changes.keys().cloned().filter(is_named).collect();
+        let paths: Vec<PathBuf> = changes.keys().filter(|path| is_named(path)).cloned().collect();
         let deleted = paths.iter().filter(|path| changes[*path].after.is_none()).cloned().collect();
         let lockfiles =
             paths.iter().filter(|path| LOCKFILES.iter().any(|name| path.ends_with(name))).cloned().collect();

@@ -128,7 +128,9 @@ fn a_huge_message_is_refused_and_huge_piped_input_is_trimmed() {
 fn options_are_found_after_a_long_message_full_of_dashes() {
     let world = World::new();
     world.model.script(["Ok."]);
-    capped(&world, &[&["a", "-y"].repeat(5000)[..], &["b", "-m", "openai:last"]].concat()).run().success();
+    capped(&world, &[&["a", "-y"].repeat(5000)[..], &["b", "--model", "openai:last"]].concat())
+        .run()
+        .success();
     assert_eq!(world.model.last().body["model"], "last");
     assert_eq!(world.model.last().last_message(), format!("{}b", "a -y ".repeat(5000)));
 }

@@ -19,7 +19,7 @@ fn work_is_shown_undone_redone_discarded_and_merged_and_the_model_is_told() {
     world.write("c.txt", "mine\n");
     terminal.line("next").expect("Noted.");
     let told = world.model.last().last_message();
-    ["The user undid: echo two", "discarded all", "uncommitted: b.txt", "relying on them: c.txt"]
+    ["The user undid: `echo two", "discarded all", "uncommitted: b.txt", "relying on them: c.txt"]
         .iter()
         .for_each(|part| has(&told, part));
     terminal.enter("/exit").answer("y").expect("Merged a.txt");

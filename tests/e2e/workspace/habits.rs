@@ -158,3 +158,12 @@ fn editing_or_moving_the_users_uncommitted_lines_merges_unasked() {
         assert!(!world.read("poem").starts_with("mine"));
     }
 }
+
+#[test]
+fn leaving_the_real_folder_asks_before_its_undo_is_lost() {
+    let world = World::new();
+    world.block(&["--no-worktree"], "rm README.md");
+    let mut terminal = world.aish(&["-r"]).terminal();
+    terminal.enter("--no-worktree").expect("no longer be undone").answer("n").enter("/undo").expect("Undid");
+    assert!(world.exists("README.md"));
+}
