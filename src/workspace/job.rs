@@ -86,3 +86,33 @@ impl Drop for Job {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Heard(Mutex<Vec<Option<Progress>>>);
+
+    impl Listener for Heard {
+        fn notice(&self, _: Level, _: &str) {}
+
+        fn progress(&self, progress: Option<Progress>) {
+            self.0.lock().unwrap().push(progress);
+        }
+    }
+
+    #[test]
+    fn a_job_that_has_taken_a_while_shows_progress_and_then_clears_it() {
+        let heard = Arc::new(Heard::default());
+        let mut job = Watcher { user: heard.clone(), cancel: Arc::default() }.start("Copying", Some(4000));
+        job.started -= Duration::from_millis(QUIET_MS);
+        job.advance(1000).unwrap();
+        drop(job);
+        let shown = Progress { label: "Copying (1,000 files)".to_owned(), fraction: Some(0.25) };
+        assert_eq!(*heard.0.lock().unwrap(), [Some(shown), None]);
+    }
+}

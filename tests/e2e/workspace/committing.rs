@@ -77,6 +77,18 @@ fn hooks_apply_and_one_that_refuses_leaves_the_work_unmerged() {
 }
 
 #[test]
+fn the_commit_is_signed_as_the_users_would_be() {
+    let world = repository(&[("a.txt", "a\n")]);
+    let signer =
+        "#!/bin/sh\ncat > /dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho scripted signature\n";
+    world.write("../signer", signer);
+    world.sh("chmod +x ../signer; git config gpg.program \"$PWD/../signer\"; git config commit.gpgSign true");
+    world.block(&[], "echo b > a.txt");
+    commit(&world).success();
+    assert!(world.sh("git cat-file commit HEAD").contains("gpgsig scripted signature"));
+}
+
+#[test]
 fn it_asks_first_when_the_work_changed_a_hook() {
     for setup in ["git config core.hooksPath scripts", "ln -s ../../scripts/pre-commit .git/hooks/pre-commit"]
     {
