@@ -9,7 +9,6 @@ use super::{Error, Launch, Result, Session};
 use crate::assistants::{self, Answer, Assistant, Assistants, Toolbox};
 use crate::conversation::title_from;
 use crate::model::Models;
-use crate::prompt;
 use crate::settings::Source;
 use crate::shell::{Limits, Trimmer};
 use crate::support::text;
@@ -109,11 +108,7 @@ impl Session {
     }
 
     pub(super) async fn tool_block(&mut self, step: &mut Step<'_>, name: &str) -> Result<Next> {
-        let checked = match self.masker.restore(&step.proposal.body, "") {
-            Ok(_) => self.acting.toolbox.check(name, &step.proposal.body),
-            Err(mask) => Err(Answer::failed(prompt!("assistants/tools/mask", mask = mask))),
-        };
-        let call = match checked {
+        let call = match self.acting.toolbox.check(name, &step.proposal.body) {
             Ok(call) => call,
             Err(answer) => {
                 self.show(step);
