@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::shapes;
 
-const SECRET_ENDINGS: [&str; 16] = [
+const SECRET_ENDINGS: [&str; 17] = [
     "KEY",
     "KEYS",
     "TOKEN",
@@ -14,6 +14,7 @@ const SECRET_ENDINGS: [&str; 16] = [
     "PASSWORD",
     "PASSWD",
     "PASSPHRASE",
+    "JWT",
     "PASS",
     "PWD",
     "PW",
