@@ -71,16 +71,17 @@ pub fn read_reply(path: &Path) -> Result<Option<Reply>> {
     Ok(reply_in(&document, document.head(path)?))
 }
 
-/// Whether generating would change this file: it holds a reply as the model gave it, or will.
+/// Whether generating would change this file: it holds a reply as the model gave it, or will, or is an export.
 pub fn is_generated(path: &Path) -> bool {
     let untouched = |reply: Option<Reply>| reply.is_none_or(|reply| !reply.is_edited());
     if path.as_os_str().as_encoded_bytes().ends_with(REPLY_SUFFIX.as_bytes()) {
         return read_reply(path).is_ok_and(untouched);
     }
-    PromptFile::read(path)
-        .ok()
-        .flatten()
-        .is_some_and(|file| file.head.prompt.is_some() && untouched(file.inner_reply))
+    match PromptFile::read(path) {
+        Ok(Some(file)) => file.head.prompt.is_some() && untouched(file.inner_reply),
+        Ok(None) => files::read_text(path).is_ok_and(|text| text.starts_with(PAGE_START)),
+        Err(_) => false,
+    }
 }
 
 /// A blank reply is a missing one, unless that is what the model said.

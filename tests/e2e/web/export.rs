@@ -45,4 +45,5 @@ fn an_export_saved_among_the_prompts_is_not_one_of_them() {
     assert_eq!(crate::batch::sent(&world, &[]).len(), 1);
     world.aish(&["serve", "--export", "book.html"]).run().success();
     assert!(crate::batch::sent(&world, &[]).is_empty());
+    lacks(&crate::batch::call(&world, &["--plugin", "rag", "--print-prompt"]).success().stdout, "book.html");
 }
