@@ -85,7 +85,8 @@ pub fn parse(mut command: Command, mut arguments: Vec<OsString>) -> Result<ArgMa
     let matches = match command.try_get_matches_from_mut(&arguments) {
         Ok(matches) => matches,
         Err(error) => {
-            return with_dashed_message(command, arguments.clone()).ok_or_else(|| with_tip(error, &arguments));
+            return with_dashed_message(command, arguments.clone())
+                .ok_or_else(|| with_tip(error, &arguments));
         }
     };
     if let Some(problem) = misplaced(&matches) {

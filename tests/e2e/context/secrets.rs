@@ -75,6 +75,7 @@ fn a_value_is_masked_in_json_and_in_a_url() {
 fn a_secret_that_a_script_has_just_made_is_masked() {
     let result = World::new().block(&[], "mkdir a; echo \"APP_SECRET=made$((1234 * 5678))X\" | tee a/.env");
     has(&result, "APP_SECRET=[masked:APP_SECRET]");
+    has(&World::new().block(&[], "echo JWT=zzzzzzzz$((11111111)) | tee .env"), "JWT=[masked:JWT]");
 }
 
 #[test]
