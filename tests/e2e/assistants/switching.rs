@@ -128,6 +128,9 @@ fn a_name_alone_on_the_command_line_opens_the_shell_with_that_assistant() {
     let world = World::new();
     world.model.script(["Ready."]);
     let mut terminal = world.aish(&["@koder"]).terminal();
-    assert_eq!(terminal.expect("Switched to @koder").enter("hello").expect("Ready.").close(), 0);
+    assert_eq!(
+        terminal.expect("Switched to @koder").enter("hello").expect("Ready.").enter("/exit").wait(),
+        0
+    );
     world.aish(&["/assistant-list"]).run().says("@koder (in use)");
 }
