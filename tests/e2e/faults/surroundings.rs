@@ -87,7 +87,8 @@ fn a_full_disk_loses_nothing() {
         head -c $(( ($(df -k --output=avail . | tail -n 1) - $1) * 1024 )) /dev/zero > ../filler
         "$0" -y --merge go && echo first-try || [ $? != 134 ]
         head -n 20000 mine.txt | cmp - <(seq 20000)
-        rm ../filler
+        # A removed file keeps its space for as long as anything refers to it, as a Landlock rule may.
+        : > ../filler
         "$0" -r -y --merge again
         head -n 20000 mine.txt | cmp - <(seq 20000)
         tail -n 1 mine.txt

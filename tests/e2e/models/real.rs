@@ -90,16 +90,16 @@ fn converse(world: &World, api: &str, url: &str) {
     assert_eq!(whole.finish, Finish::Stop, "{api}");
 
     let cut =
-        ask(&[question, Message::assistant(whole.text), Message::user("Tell a long story about it.")], 3)
+        ask(&[question, Message::assistant(whole.text), Message::user("Tell a long story about it.")], 16)
             .unwrap();
-    assert_eq!((cut.finish, cut.usage.output), (Finish::Length, 3), "{api}");
+    assert_eq!((cut.finish, cut.usage.output), (Finish::Length, 16), "{api}");
     assert!(
         cut.usage.input > whole.usage.input && (api == "ollama" || cut.usage.cached > 0),
         "{api}: {cut:?}"
     );
 
     let long = [Message::user("word ".repeat(3000)), Message::assistant("Yes."), Message::user("Hello")];
-    let error = ask(&long, 3).unwrap_err();
+    let error = ask(&long, 16).unwrap_err();
     assert!(matches!(error.fault(), Some(Fault::Overflow { .. })), "{api}: {error}");
 }
 
