@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { homedir, tmpdir } from "node:os";
@@ -58,7 +58,8 @@ export async function start(files: Record<string, string>): Promise<World> {
   const stopEditor = () => {
     if (editor.pid) process.kill(-editor.pid, "SIGKILL");
     model.close();
-    rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    // An aish in the editor's terminal goes on writing here for a moment after the editor has gone.
+    execFileSync("bash", ["-c", 'for _ in {1..30}; do rm -rf "$0" 2>/dev/null && exit; sleep 1; done; exit 1', root]);
   };
   try {
     const url = await address(editor.stdout);
