@@ -26,7 +26,7 @@ def steps(bench: Bench) -> None:
         bench.model.play(lambda number: Run(f"echo {number} | tee step.txt") if number < count else ANSWER)
         seconds, peak = aish.measure(folder, "-y", "--max-steps", "9999", "hi")
         with Terminal(aish, folder, "-r") as terminal:
-            resumed = terminal.wait_for("-h for options") and terminal.wait_for(ANSWER) - terminal.started
+            resumed = terminal.wait_for(ANSWER) - terminal.started
         bench.report(f"{count:,} steps", "aish", {"ms": seconds * 1e3, "peak MiB": peak, "-r ms": resumed * 1e3})
 
 
