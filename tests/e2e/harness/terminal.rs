@@ -123,7 +123,16 @@ impl Terminal {
 }
 
 impl Drop for Terminal {
+    /// A reply is shown before it is saved, so a turn that is about to end gets the time to.
     fn drop(&mut self) {
+        let start = std::time::Instant::now();
+        poll(|| {
+            let screen = self.screen();
+            let last = screen.trim_end().lines().next_back().unwrap_or_default();
+            let is_idle = last.contains('❯') || last.contains("[y/n");
+            let has_ended = !matches!(self.child.try_wait(), Ok(None));
+            (is_idle || has_ended || start.elapsed().as_secs() >= 2).then_some(())
+        });
         _ = self.child.kill();
         _ = self.child.wait();
     }
