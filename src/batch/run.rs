@@ -1,7 +1,7 @@
 //! Runs the jobs, as many at once as their history and the limit allow, and saves each reply as it comes.
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use futures_util::StreamExt;
@@ -13,7 +13,7 @@ use super::plan::{Action, Mode, Status};
 use super::read::{Batch, Job};
 use crate::conversation::{self, Chain, Finish, Record, Reply};
 use crate::model::{self, Delta, Fault};
-use crate::support::files::{self, At};
+use crate::support::files::{self, At, Lock};
 
 /// After this many failures in a row that are not a prompt's fault, a model is not asked again.
 const PATIENCE: u32 = 5;
@@ -90,7 +90,7 @@ struct Lane {
     history: Chain,
     /// The first of them that failed.
     failed: Option<String>,
-    lock: Option<File>,
+    lock: Option<Lock>,
 }
 
 struct Run<'a> {

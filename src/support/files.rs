@@ -100,3 +100,13 @@ fn replace(path: &Path, bytes: &[u8], mode: u32, exact: Option<Permissions>) -> 
 pub fn is_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
 }
+
+/// A locked file. Closing it would not be enough to let go: a child that another thread is just starting
+/// has a copy of the descriptor, and with it the lock, until it runs its program.
+pub struct Lock(pub fs::File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}

@@ -1,6 +1,5 @@
 //! Finding a conversation a worktree, and giving it back.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,7 +13,7 @@ use super::job::{Listener, Watcher};
 use super::slot::{Record, Slot, worktree_in};
 use super::thread::Thread;
 use super::{Data, Layout, Mode, News, Projects, Workspace, moved, stored, transaction};
-use crate::support::files::{At, private_dir};
+use crate::support::files::{At, Lock, private_dir};
 use crate::support::home::Home;
 use crate::support::user::Level;
 
@@ -170,8 +169,8 @@ impl Opening<'_> {
             stored::children(&slots).into_iter().map(|slot| (Record::read(&slot), slot)).collect();
         if let Some((_, slot)) = known.iter().find(|(record, _)| record.owner.as_ref() == Some(&thread.id)) {
             // Holding the conversation, nobody else can do more than glance at its worktree.
-            let lock = stored::lock_file(slot)?;
-            lock.lock().at("lock", slot)?;
+            let lock = Lock(stored::lock_file(slot)?);
+            lock.0.lock().at("lock", slot)?;
             if Record::read(slot).owner.as_ref() == Some(&thread.id) {
                 let mut workspace = self.assemble(thread, slot, lock);
                 return workspace.follow().map(|()| workspace);
@@ -197,7 +196,7 @@ impl Opening<'_> {
 
     /// Takes a worktree from its last owner, if nothing would be lost. Changes with no checkpoint, as after a
     /// crash, are recorded for that owner.
-    fn vacate(&self, owner: &str, slot: &Path, lock: File) -> Result<Option<Workspace>> {
+    fn vacate(&self, owner: &str, slot: &Path, lock: Lock) -> Result<Option<Workspace>> {
         let Ok(Some(mut thread)) = Thread::try_open(&self.data, owner) else { return Ok(None) };
         if thread.history.roots.is_empty() {
             (thread.history.top, thread.history.roots) = (self.projects.top(), self.projects.roots());
@@ -217,7 +216,7 @@ impl Opening<'_> {
         Ok(Some(workspace))
     }
 
-    fn assemble(&self, thread: Thread, slot: &Path, lock: File) -> Workspace {
+    fn assemble(&self, thread: Thread, slot: &Path, lock: Lock) -> Workspace {
         let (mode, top, real_roots) = (self.projects.mode, self.projects.top(), self.projects.roots());
         let copy_top = match mode {
             Mode::Worktree => worktree_in(slot, &top),

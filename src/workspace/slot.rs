@@ -12,7 +12,7 @@ use super::files::snapshot::Snapshot;
 use super::files::store::Store;
 use super::git::mirror::Mirror;
 use super::stored;
-use crate::support::files::{At, write_private};
+use crate::support::files::{At, Lock, write_private};
 
 /// Where a slot holds its copy of the real folder `top`.
 pub fn worktree_in(slot: &Path, top: &Path) -> PathBuf {
@@ -28,7 +28,7 @@ pub struct Slot {
     pub copy: Snapshot,
     /// The contents that those two name.
     pub store: Store,
-    _lock: File,
+    _lock: Lock,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl Record {
 }
 
 impl Slot {
-    pub fn load(folder: PathBuf, lock: File) -> Self {
+    pub fn load(folder: PathBuf, lock: Lock) -> Self {
         let read = |name: &str| {
             let bytes = folder.join("contents").exists().then(|| fs::read(folder.join(name)).ok()).flatten();
             bytes.and_then(|bytes| Snapshot::decode(&bytes)).unwrap_or_default()

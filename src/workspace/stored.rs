@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::{Error, Result};
-use crate::support::files::{At, optional, private_dir, write_private};
+use crate::support::files::{At, Lock, optional, private_dir, write_private};
 
 const FORMAT: u32 = 1;
 
@@ -50,11 +50,11 @@ pub fn lock_file(folder: &Path) -> Result<File> {
 }
 
 /// `None` if another process has the folder.
-pub fn try_lock(folder: &Path) -> Result<Option<File>> {
+pub fn try_lock(folder: &Path) -> Result<Option<Lock>> {
     let file = lock_file(folder)?;
     match file.try_lock() {
         // Whoever had the lock may have removed the folder.
-        Ok(()) => Ok(file.metadata().is_ok_and(|file| file.nlink() > 0).then_some(file)),
+        Ok(()) => Ok(file.metadata().is_ok_and(|file| file.nlink() > 0).then_some(Lock(file))),
         Err(fs::TryLockError::WouldBlock) => Ok(None),
         Err(fs::TryLockError::Error(cause)) => Ok(Err(cause).at("lock", folder)?),
     }

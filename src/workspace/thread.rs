@@ -1,6 +1,6 @@
 //! What is kept for one conversation. It needs no worktree and no repository: either can go, and the work stays.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,7 @@ use super::projects::Projects;
 use super::review::{Review, Unmerged};
 use super::{Data, former_roots, stored};
 use crate::support::change::FileChange;
-use crate::support::files::{At, optional, private_dir};
+use crate::support::files::{At, Lock, optional, private_dir};
 use crate::support::home::Home;
 
 const HISTORY: &str = "history.json";
@@ -37,7 +37,7 @@ pub struct Thread {
     pub unmerged: Unmerged,
     folder: PathBuf,
     summary: PathBuf,
-    _lock: File,
+    _lock: Lock,
 }
 
 /// Saved apart from the history, and only while there is work, so that lists are quick.

@@ -18,7 +18,7 @@ use super::prompt_file::PromptFile;
 use super::system::System;
 use super::tree::{Folder, Source, Tree};
 use super::{Chain, Exchange, Location, Record, Summary, Turn, exchange, lock, names};
-use crate::support::files::{self, At};
+use crate::support::files::{self, At, Lock};
 
 pub struct Thread {
     index: Index,
@@ -32,7 +32,7 @@ pub struct Thread {
     chain: Option<(usize, Chain)>,
     /// Files in aish's own folder that wait for the first message. `None` once that folder exists.
     waiting: Option<BTreeMap<PathBuf, Vec<u8>>>,
-    lock: Option<File>,
+    lock: Option<Lock>,
 }
 
 impl Thread {
@@ -51,7 +51,7 @@ impl Thread {
         }
     }
 
-    pub(super) fn open(index: Index, location: Location, lock: Option<File>) -> Result<Self> {
+    pub(super) fn open(index: Index, location: Location, lock: Option<Lock>) -> Result<Self> {
         let mut thread = Self { lock, ..Self::new(index, location, Meta::default()) };
         if thread.location.state.is_dir() {
             thread.waiting = None;
