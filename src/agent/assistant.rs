@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use super::event::{Event, Outcome};
-use super::session::first_root;
 use super::step::{Ask, Done, Next, Step};
 use super::{Error, Launch, Result, Session};
 use crate::assistants::{self, Answer, Assistant, Assistants, Toolbox};
@@ -45,20 +44,15 @@ impl Acting {
     }
 
     async fn load(launch: &Launch, projects: &Projects, models: &Models, name: &str) -> Result<Self> {
-        let assistant = Assistants::new(&launch.home, first_root(projects)).get(name)?;
+        let assistant = Assistants::new(&launch.home, projects.first()).get(name)?;
         let request = assistant.trust_request()?;
         if let Some((file, lines)) = &request
             && !launch.trust.check(file, lines, &*launch.front).await
         {
             return Err(Error::NeedsUser(format!("@{name} came with the project, and is not trusted")));
         }
-        let toolbox = Toolbox::new(
-            &assistant,
-            &launch.servers,
-            &launch.home,
-            first_root(projects),
-            models.key_variables(),
-        );
+        let toolbox =
+            Toolbox::new(&assistant, &launch.servers, &launch.home, projects.first(), models.key_variables());
         let trusted = request.map(|(_, lines)| lines);
         Ok(Self { assistant, toolbox, trusted })
     }

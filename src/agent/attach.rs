@@ -1,10 +1,10 @@
 //! `/add`, `/drop` and `@path`.
 
-use super::session::roots;
 use super::{Error, Result, Session};
 use crate::context::attach::{self, Content, Target};
-use crate::context::{Root, Scope, mentions};
+use crate::context::{Scope, mentions};
 use crate::conversation::Attachment;
+use crate::support::root::Root;
 use crate::support::text;
 
 impl From<attach::Error> for Error {
@@ -117,9 +117,9 @@ impl Session {
 
     /// The files as the model has them. Only unmerged work is worth waiting for the worktree.
     async fn attachable(&self) -> Result<Scope> {
-        self.masker.search(&roots(&self.projects));
+        self.masker.search(&self.projects.roots());
         let roots = if self.unmerged().await?.is_empty() {
-            roots(&self.projects).iter().map(|root| Root::in_place(root)).collect()
+            self.projects.roots().iter().map(|root| Root::in_place(root)).collect()
         } else {
             self.scope().await?.roots
         };

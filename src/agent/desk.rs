@@ -3,7 +3,7 @@
 //! Jobs run in the order given. So whoever waits for one has waited for every checkpoint before it.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Instant;
 
 use tokio::sync::oneshot;
@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Error, Result};
 use crate::support::home::Home;
+use crate::support::sync::lock;
 use crate::support::user::{Level, Progress, SharedUser};
 use crate::workspace::{self, Layout, Listener, Projects, Workspace};
 
@@ -37,14 +38,14 @@ struct Messenger {
 
 impl Messenger {
     fn deliver(&self) {
-        let held = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
+        let held = std::mem::take(&mut *lock(&self.held));
         held.iter().for_each(|(level, text)| self.user.notice(*level, text));
     }
 }
 
 impl Listener for Messenger {
     fn notice(&self, level: Level, text: &str) {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner).push((level, text.to_owned()));
+        lock(&self.held).push((level, text.to_owned()));
     }
 
     fn progress(&self, progress: Option<Progress>) {

@@ -63,16 +63,13 @@ impl Error {
             | Self::FrontMatter(_)
             | Self::Model(model::Error::Setup(_))
             | Self::Settings(_) => 2,
-            _ => match self {
-                Self::NeedsUser(_)
-                | Self::Assistant(assistants::Error::NeedsConsent(_))
-                | Self::Conversation(Locked { .. })
-                | Self::Model(model::Error::NeedsUser(_)) => Ending::NeedsUser,
-                Self::Workspace(error) if error.needs_user() => Ending::NeedsUser,
-                Self::Interrupted => Ending::Interrupted,
-                _ => Ending::Failed,
-            }
-            .exit_status(),
+            Self::NeedsUser(_)
+            | Self::Assistant(assistants::Error::NeedsConsent(_))
+            | Self::Conversation(Locked { .. })
+            | Self::Model(model::Error::NeedsUser(_)) => Ending::NeedsUser.exit_status(),
+            Self::Workspace(error) if error.needs_user() => Ending::NeedsUser.exit_status(),
+            Self::Interrupted => Ending::Interrupted.exit_status(),
+            _ => Ending::Failed.exit_status(),
         }
     }
 }

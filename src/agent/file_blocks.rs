@@ -5,7 +5,7 @@ use std::path::Path;
 use super::event::Outcome;
 use super::step::{Ask, Done, Next, Permit, Step};
 use super::{Result, Session};
-use crate::context::{Root, Scope};
+use crate::context::Scope;
 use crate::edits::{self, Files, Kind};
 use crate::shell::{Access, Policy};
 use crate::support::text;
@@ -15,8 +15,7 @@ const MAX_READ_BYTES: usize = 64_000;
 impl Session {
     /// Waits for the worktree.
     pub(super) async fn scope(&self) -> Result<Scope> {
-        let layout = self.desk.ready(&self.cancel).await?;
-        let roots = layout.roots.into_iter().map(|(real, work)| Root { real, work }).collect();
+        let roots = self.desk.ready(&self.cancel).await?.roots;
         Ok(Scope { roots, cwd: self.shell().await?.directory() })
     }
 

@@ -1,9 +1,9 @@
 //! Options that change while a conversation runs, and the model that they choose.
 
 use super::desk::Desk;
-use super::session::{adopt, first_root};
+use super::session::adopt;
 use super::{Error, Result, Session};
-use crate::model::{Effort, Model};
+use crate::model::Model;
 use crate::settings::{self, Assignment, Opt, Settings, Source};
 use crate::support::home::tilde;
 use crate::support::log;
@@ -32,7 +32,7 @@ impl Session {
         let folders =
             if settings.project.is_empty() { &self.thread.meta().projects } else { &settings.project };
         let mut projects = Projects::discover(folders, &launch.folder, settings.no_worktree)?;
-        settings.add_project(first_root(&projects), &launch.trust, &*launch.front).await?;
+        settings.add_project(projects.first(), &launch.trust, &*launch.front).await?;
         self.unmerged().await?;
         let moves = projects.mode != self.projects.mode || projects.roots() != self.projects.roots();
         if moves
@@ -83,12 +83,6 @@ impl Session {
             self.inform(&format!("Saved {spec} as your model, in {}.", tilde(&file)));
         }
         Ok(spec)
-    }
-
-    /// `--effort` turns reasoning on by itself.
-    pub(super) fn effort(&self) -> Option<Effort> {
-        let named = self.settings.effort.as_deref().and_then(|effort| effort.parse().ok());
-        named.or(self.settings.think.then(Effort::default))
     }
 
     /// Saves the options that the conversation keeps, with the model that it is using.

@@ -9,7 +9,7 @@ use super::turn::Turn;
 use super::{Error, Result, Session};
 use crate::blocks::{self, Action, Piece, Reader};
 use crate::conversation::{Finish, Record, Reply};
-use crate::model::{self, Completion, Delta, Fault, Flow, Model, Request};
+use crate::model::{self, Completion, Delta, Effort, Fault, Flow, Model, Request};
 
 /// Each compaction leaves about a third, so this many reach any window.
 const MAX_OVERFLOWS: u32 = 4;
@@ -115,7 +115,7 @@ impl Session {
             messages: &prompt.messages,
             temperature: self.assistant().temperature,
             max_output_tokens: prompt.max_output_tokens,
-            effort: self.effort(),
+            effort: Effort::chosen(self.settings.effort.as_deref(), self.settings.think),
         };
 
         let started = Instant::now();

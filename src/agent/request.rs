@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::session::roots;
 use super::turn::Turn;
 use super::{Result, Session};
 use crate::context::Subject;
@@ -136,7 +135,7 @@ impl Session {
     pub(super) fn subject(&self, model: Option<&Model>) -> Subject {
         let asked = self.settings.max_prompt_tokens.map_or(usize::MAX, |most| most as usize);
         Subject {
-            projects: roots(&self.projects),
+            projects: self.projects.roots(),
             start: self.projects.start.clone(),
             window: (model.and_then(Model::window).unwrap_or(USUAL_WINDOW) as usize)
                 .min(asked.max(LEAST_DESCRIBED_WINDOW)),
@@ -155,7 +154,7 @@ impl Session {
         let mut parts = vec![instructions, prompt!("agent/system", place = place), tools];
         let built_from = fingerprint((parts.concat() + &subject.fingerprint()).as_bytes());
         if self.thread.system().is_none() || self.state.system_fingerprint != built_from {
-            parts.push(subject.describe(&self.masker).text);
+            parts.push(subject.describe(&self.masker));
             parts.extend(self.unmerged_caveat().await?);
             parts.retain(|part| !part.is_empty());
             self.thread.set_system(&self.masker.mask(&parts.join("\n\n")))?;

@@ -8,7 +8,7 @@ use super::turn::Turn;
 use super::{Ending, Error, Result, Session};
 use crate::blocks::Action;
 use crate::prompt;
-use crate::shell::{self, Confinement, Diagnosis, HostOptions, Options, Root, Setup, Shell};
+use crate::shell::{self, Confinement, Diagnosis, HostOptions, Options, Setup, Shell};
 use crate::support::text;
 
 impl Session {
@@ -22,7 +22,7 @@ impl Session {
             home: self.launch.home.clone(),
             conversation: self.thread.id().to_owned(),
             env: layout.environment(),
-            roots: layout.roots.into_iter().map(|(real, worktree)| Root { real, worktree }).collect(),
+            roots: layout.roots,
             start: layout.start,
             writable: layout.writable,
             protected: layout.protected,

@@ -64,7 +64,7 @@ impl Launch {
 
     /// The project that this folder's conversations are filed under.
     pub fn root(&self) -> Result<PathBuf> {
-        Ok(first_root(&self.projects()?).to_owned())
+        Ok(self.projects()?.first().to_owned())
     }
 
     /// The conversation last used in this folder's project.
@@ -144,14 +144,14 @@ impl Session {
             Which::Look(location) => store.read(location)?,
         };
         settings.add_remembered(&thread.meta().settings)?;
-        let root = first_root(&projects_of(thread.meta(), &settings, &launch.folder)?).to_owned();
+        let root = projects_of(thread.meta(), &settings, &launch.folder)?.first().to_owned();
         settings.add_project(&root, &launch.trust, &*front).await?;
         let mut projects = projects_of(thread.meta(), &settings, &launch.folder)?;
         if !matches!(which, Which::Look(_)) {
             adopt(&mut thread, &mut projects, &settings, home)?;
         }
         let models = Models::new(home, settings.sections()?);
-        let masker = Arc::new(Masker::new(&roots(&projects)));
+        let masker = Arc::new(Masker::new(&projects.roots()));
         models.key_values().iter().for_each(|key| masker.add("API_KEY", key));
         let state = thread.load(STATE).unwrap_or_else(|error| {
             front.notice(Level::Warning, &format!("{error}; going on without it"));
@@ -217,7 +217,7 @@ impl Session {
 
     /// The first project's real folder.
     pub fn root(&self) -> &Path {
-        first_root(&self.projects)
+        self.projects.first()
     }
 
     pub fn report(&self, text: impl Into<String>) {
@@ -266,7 +266,7 @@ impl Session {
     /// Brings the user's own changes into the worktree, and tells both sides.
     pub async fn follow_user(&mut self) -> Result<()> {
         self.desk.follow(&self.cancel).await?;
-        self.masker.refresh(&roots(&self.projects));
+        self.masker.refresh(&self.projects.roots());
         self.pass_on_news().await
     }
 
@@ -297,14 +297,6 @@ impl Session {
             self.warn(&problem);
         }
     }
-}
-
-pub(super) fn roots(projects: &Projects) -> Vec<PathBuf> {
-    projects.list.iter().map(|project| project.root.clone()).collect()
-}
-
-pub(super) fn first_root(projects: &Projects) -> &Path {
-    projects.list.first().map_or(&projects.start, |project| &project.root)
 }
 
 /// A conversation keeps its projects, unless the user names others or they have gone.

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Outcome, Proposal};
 use super::frontend::Approval;
-use super::session::roots;
 use super::turn::Turn;
 use super::{Ending, Error, Result, Session};
 use crate::blocks::{self, Action, Block, Flaw, result};
@@ -262,7 +261,7 @@ impl Session {
 
     /// Masks a result, and tells the front end of it.
     pub(super) fn announce(&self, id: u64, done: Done) -> Done {
-        self.masker.search(&roots(&self.projects));
+        self.masker.search(&self.projects.roots());
         let text = self.masker.mask(&done.text).to_string();
         let Done { outcome, exit, .. } = done;
         self.front.emit(Event::Result {

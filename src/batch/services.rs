@@ -78,10 +78,7 @@ impl Services {
     }
 
     pub(super) fn effort(&self) -> Option<Effort> {
-        match &self.settings.effort {
-            Some(level) => level.parse().ok(),
-            None => self.settings.think.then(Effort::default),
-        }
+        Effort::chosen(self.settings.effort.as_deref(), self.settings.think)
     }
 
     pub(super) fn max_tokens(&self, keys: &Keys) -> Option<u64> {

@@ -76,9 +76,9 @@ impl Body {
             (Some((_, "")), _) => self.depth -= 1,
             (Some(_), _) => self.depth += 1,
             (None, Shelter::Script(script)) => script.read(line),
-            (None, Shelter::Hunk(open @ None)) => *open = marker(line, '<', "SEARCH"),
+            (None, Shelter::Hunk(open @ None)) => *open = hunk_marker(line.trim_start(), '<', "SEARCH"),
             (None, Shelter::Hunk(open)) => {
-                *open = open.filter(|&length| marker(line, '>', "REPLACE") != Some(length))
+                *open = open.filter(|&length| hunk_marker(line.trim_start(), '>', "REPLACE") != Some(length))
             }
             (None, Shelter::None) => {}
         }
@@ -95,9 +95,10 @@ impl Body {
     }
 }
 
-fn marker(line: &str, mark: char, word: &str) -> Option<usize> {
-    let line = line.trim();
-    let rest = line.trim_start_matches(mark);
+/// How many times `sign` opens `line`, if that makes a marker and only `word` follows.
+pub fn hunk_marker(line: &str, sign: char, word: &str) -> Option<usize> {
+    const SHORTEST: usize = 5;
+    let rest = line.trim_start_matches(sign);
     let length = line.len() - rest.len();
-    (length >= 5 && rest.trim().eq_ignore_ascii_case(word)).then_some(length)
+    (length >= SHORTEST && rest.trim().eq_ignore_ascii_case(word)).then_some(length)
 }

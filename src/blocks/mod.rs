@@ -9,7 +9,10 @@ mod script;
 #[cfg(test)]
 mod tests;
 
+pub use fence::hunk_marker;
 pub use reader::{Piece, Reader, Reply, parse};
+
+use crate::support::text::unquoted;
 
 /// What a fence asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,8 +84,4 @@ impl Action {
     pub fn is_script(&self) -> bool {
         matches!(self, Self::Shell | Self::Host | Self::Background)
     }
-}
-
-fn unquoted(text: &str) -> &str {
-    ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
 }

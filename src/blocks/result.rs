@@ -17,14 +17,6 @@ pub fn note(text: &str) -> String {
     format!("<note>{}</note>", defused(text))
 }
 
-/// A message without the notes that precede it: what the user typed.
-pub fn without_notes(mut message: &str) -> &str {
-    while let Some((_, rest)) = message.strip_prefix("<note>").and_then(|note| note.split_once("</note>")) {
-        message = rest.trim_start_matches(['\r', '\n']);
-    }
-    message
-}
-
 fn defused(text: &str) -> Cow<'_, str> {
     let tags = ["</result>", "</note>"];
     tags.into_iter().fold(Cow::Borrowed(text), |text, tag| {

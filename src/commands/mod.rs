@@ -12,7 +12,7 @@ mod line;
 pub mod saved;
 mod shell;
 mod threads;
-pub mod work;
+mod work;
 
 use std::ops::RangeInclusive;
 

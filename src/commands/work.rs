@@ -42,11 +42,7 @@ async fn merge_words(session: &mut Session, words: Vec<String>) -> Result<Ending
         words => words.join(" "),
     };
     let commit = parts.next().map(message);
-    merge(session, MergeOptions { paths, commit, ..MergeOptions::default() }).await
-}
-
-pub async fn merge(session: &mut Session, options: MergeOptions) -> Result<Ending> {
-    session.merge(options).await
+    session.merge(MergeOptions { paths, commit, ..MergeOptions::default() }).await
 }
 
 async fn diff(session: &mut Session, _: Vec<String>) -> Result<Ending> {

@@ -1,13 +1,14 @@
 //! Files, folders, images and PDFs that the user sends along with a message.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::walk::Folder;
-use super::{Masker, PathError, Place, Root, Scope, excerpt, kinds};
+use super::{Masker, PathError, Place, Scope, excerpt, kinds};
 use crate::conversation::Attachment;
 use crate::model::{Media, Message};
 use crate::prompt;
 use crate::support::home::{self, tilde};
+use crate::support::root::Root;
 use crate::support::text;
 
 /// The type of an attachment that is text: one or more files, each fenced under its name.
@@ -166,10 +167,7 @@ impl Target {
 
 /// Whether `path` looks as if it were in a project, before any link is followed.
 fn names_inside(path: &Path, scope: &Scope) -> bool {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == std::path::Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
-    }
+    let plain = home::without_dots(path);
     scope.roots.iter().any(|root| plain.starts_with(&root.real))
 }
 

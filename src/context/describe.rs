@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::git::Repository;
 use super::search::map;
 use super::walk::{Entry, Folder, Listing};
-use super::{Masker, Root, Scope, excerpt, git};
+use super::{Masker, Scope, excerpt};
 use crate::prompt;
 use crate::support::home::{self, Home};
+use crate::support::root::Root;
 use crate::support::text::{self, tokens};
 
 const TOOLS: [&str; 22] = [
@@ -34,18 +36,12 @@ pub struct Subject {
     pub home: Home,
 }
 
-pub struct Description {
-    pub text: String,
-    /// [`Subject::fingerprint`] as it was when the text was made.
-    pub fingerprint: String,
-}
-
 impl Subject {
-    pub fn describe(&self, masker: &Masker) -> Description {
+    pub fn describe(&self, masker: &Masker) -> String {
         let mut parts = vec![environment()];
         for project in &self.projects {
-            let git = git::Repository::around(project)
-                .map_or_else(|| prompt!("context/no-git"), |git| git.describe());
+            let repository = Repository::around(project);
+            let git = repository.as_ref().map_or_else(|| prompt!("context/no-git"), Repository::describe);
             let mut header = prompt!("context/project", path = home::tilde(project), git = git);
             if let Some(start) = self.start_in(project).filter(|start| !start.as_os_str().is_empty()) {
                 header = format!("{header} {}", prompt!("context/start", path = start.display()));
@@ -54,9 +50,9 @@ impl Subject {
             parts.extend(
                 self.rules(project).iter().map(|(path, text)| self.show_rules(path, &masker.mask(text))),
             );
-            parts.extend(self.contents(project, masker));
+            parts.extend(self.contents(project, repository, masker));
         }
-        Description { text: masker.mask(&parts.join("\n\n")).into_owned(), fingerprint: self.fingerprint() }
+        masker.mask(&parts.join("\n\n")).into_owned()
     }
 
     /// Changes when the description must be made again: with the projects, or with their rules.
@@ -107,10 +103,10 @@ impl Subject {
         }
     }
 
-    fn contents(&self, project: &Path, masker: &Masker) -> Vec<String> {
+    fn contents(&self, project: &Path, repository: Option<Repository>, masker: &Masker) -> Vec<String> {
         let Some(root) = Folder::root(&Root::in_place(project)) else { return Vec::new() };
-        let is_quick = git::Repository::around(project).is_some_and(|git| git.is_small());
-        let mut parts = Vec::from_iter(is_quick.then(|| uncommitted(project, &root)).flatten());
+        let mut parts =
+            Vec::from_iter(repository.filter(Repository::is_small).and_then(|git| uncommitted(&git, &root)));
         let tree = Tree::of(root, self.budget() / 3);
         let left = self.budget().saturating_sub(tokens(&tree.text));
         parts.push(prompt!("context/tree", tree = tree.text));
@@ -128,8 +124,9 @@ impl Subject {
     pub fn survey(&self) -> Vec<String> {
         let survey = |project: &PathBuf| {
             let Some(root) = Folder::root(&Root::in_place(project)) else { return Vec::new() };
-            let is_slow = git::Repository::around(project).is_some_and(|git| !git.is_small());
-            let changes = is_slow.then(|| uncommitted(project, &root)).flatten();
+            let changes = Repository::around(project)
+                .filter(|git| !git.is_small())
+                .and_then(|git| uncommitted(&git, &root));
             let small = Tree::of(root, self.budget() / 3).all_files;
             let bytes = small.map_or(u64::MAX, |files| files.iter().map(|file| file.size).sum());
             // Under this, the project is sure to have been shown whole.
@@ -150,8 +147,8 @@ fn give_way() {
     let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
 }
 
-fn uncommitted(project: &Path, root: &Folder) -> Option<String> {
-    let paths = git::Repository::around(project)?.uncommitted(project)?;
+fn uncommitted(repository: &Repository, root: &Folder) -> Option<String> {
+    let paths = repository.uncommitted()?;
     let paths: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
     let listed = paths.iter().zip(root.lists(&paths)).filter(|(_, listed)| *listed);
     let files = text::list(listed.map(|(path, _)| path.to_string_lossy().replace('\n', "^J")), 20);

@@ -25,7 +25,6 @@ pub fn text_of(bytes: &[u8]) -> Option<Cow<'_, str>> {
 
 /// A whole file under its name, in a fence that nothing in it can close.
 pub fn fenced(path: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = crate::support::text::fence_for(text);
     crate::prompt!("context/file", path = path, fence = fence, text = text.trim_end_matches(['\r', '\n']))
 }

@@ -7,7 +7,7 @@
 //! let safe = masker.mask(&result);
 //!
 //! let subject = Subject { projects, start, window, home };
-//! let Description { text, fingerprint } = subject.describe(&masker);
+//! let (text, fingerprint) = (subject.describe(&masker), subject.fingerprint());
 //! if subject.fingerprint() != fingerprint { /* describe again */ }
 //! ```
 
@@ -23,7 +23,7 @@ pub mod search;
 mod secrets;
 pub mod walk;
 
-pub use describe::{Description, Subject};
+pub use describe::Subject;
 pub use mentions::mentions;
-pub use scope::{PathError, Place, Root, Scope};
+pub use scope::{PathError, Place, Scope};
 pub use secrets::Masker;

@@ -15,24 +15,10 @@ use rustix::io::Errno;
 
 use crate::prompt;
 use crate::support::files::MAX_TEXT_BYTES;
+use crate::support::root::Root;
 use crate::support::{home, text};
 
 const MAX_LINKS: usize = 40;
-
-/// One project. Both paths are absolute and free of symlinks; they are equal when aish works in place.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Root {
-    /// The user's folder.
-    pub real: PathBuf,
-    /// Where the model works.
-    pub work: PathBuf,
-}
-
-impl Root {
-    pub fn in_place(folder: &Path) -> Self {
-        Self { real: folder.to_owned(), work: folder.to_owned() }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Scope {

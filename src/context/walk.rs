@@ -12,8 +12,9 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use rustix::fs::{AtFlags, Dir, FileType};
 
-use super::git;
-use super::scope::{self, Root};
+use super::scope;
+use crate::support::git::{self, GitDirs};
+use crate::support::root::Root;
 
 const MAX_IGNORE_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 64;
@@ -78,11 +79,11 @@ pub struct Entry {
 impl Folder {
     pub fn root(root: &Root) -> Option<Self> {
         let mut rules = [None, None];
-        if let Some(repository) = git::Repository::around(&root.real) {
-            let (global, _) = GitignoreBuilder::new(&repository.top).build_global();
+        if let Some((top, dirs)) = GitDirs::around(&root.real) {
+            let (global, _) = GitignoreBuilder::new(top).build_global();
             rules[0] = (!global.is_empty()).then(|| Arc::new(Rules { matcher: global, outer: None }));
-            rules[0] = Rules::stack(rules[0].take(), &repository.top, repository.excludes());
-            let above = root.real.ancestors().skip(1).take_while(|above| above.starts_with(&repository.top));
+            rules[0] = Rules::stack(rules[0].take(), top, git::read(&dirs.common.join("info/exclude")));
+            let above = root.real.ancestors().skip(1).take_while(|above| above.starts_with(top));
             for above in above.collect::<Vec<_>>().into_iter().rev() {
                 rules =
                     Self::enter(scope::open_root(above).ok()?, PathBuf::new(), above.to_owned(), rules).rules;

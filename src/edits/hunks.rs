@@ -1,21 +1,13 @@
 //! The body of an `edit` block.
 
 use super::Problem;
-
-const SHORTEST_MARKER: usize = 5;
+use crate::blocks::hunk_marker as marker;
 
 pub struct Hunk<'a> {
     /// Counted from 1.
     pub number: usize,
     pub search: Vec<&'a str>,
     pub replace: Vec<&'a str>,
-}
-
-/// How many times `sign` opens `line`, if only `word` follows.
-fn marker(line: &str, sign: char, word: &str) -> Option<usize> {
-    let rest = line.trim_start_matches(sign);
-    let length = line.len() - rest.len();
-    (length >= SHORTEST_MARKER && rest.trim().eq_ignore_ascii_case(word)).then_some(length)
 }
 
 /// Anything that could be read in two ways, such as a second divider, is an error.

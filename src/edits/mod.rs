@@ -25,6 +25,7 @@ pub use read::{Reading, read};
 use crate::context::{Masker, PathError, Place, Scope};
 use crate::prompt;
 use crate::support::change::FileChange;
+use crate::support::text::unquoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -109,7 +110,7 @@ pub struct Rewritten {
 /// Works out what a block would do to the file called `path`.
 pub fn plan(kind: Kind, path: &str, body: &str, files: &Files<'_>) -> Result<Plan, Refusal> {
     let Files { scope, masker, .. } = files;
-    let path = unquote(path);
+    let path = unquoted(path);
     if path.is_empty() || path.ends_with('/') {
         return Err(Problem::NoPath.into());
     }
@@ -185,11 +186,4 @@ pub fn rewrite(
         }
     }
     Ok(Rewritten { bytes: document.encode(), remarks })
-}
-
-/// A name without the quotes that models put around one with spaces.
-fn unquote(name: &str) -> &str {
-    let name = name.trim();
-    let inside = ['"', '\'', '`'].iter().find_map(|&quote| name.strip_prefix(quote)?.strip_suffix(quote));
-    inside.unwrap_or(name)
 }

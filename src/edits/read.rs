@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Files, Problem, unquote};
+use super::{Files, Problem};
 use crate::context::{PathError, excerpt};
 use crate::prompt;
+use crate::support::text::unquoted;
 
 pub struct Reading {
     /// Numbered lines, and the reason for each file that could not be read.
@@ -39,7 +40,7 @@ pub fn read(body: &str, files: &Files<'_>, most_bytes: usize) -> Reading {
 }
 
 fn read_one(request: &str, files: &Files<'_>, share: usize) -> Result<(String, usize), Problem> {
-    let (path, wanted) = split_range(unquote(request));
+    let (path, wanted) = split_range(unquoted(request));
     let bytes = files
         .read(&files.scope.locate_existing(path)?)?
         .ok_or_else(|| PathError::Missing(path.to_owned()))?;
@@ -75,7 +76,7 @@ fn split_range(request: &str) -> (&str, RangeInclusive<usize>) {
         let (from, to) = range.split_once('-').unwrap_or((range, range));
         let from: usize = from.trim().parse().ok()?;
         let to = if to.trim().is_empty() { usize::MAX } else { to.trim().parse().ok()? };
-        Some((unquote(path), from.min(to).max(1)..=from.max(to).max(1)))
+        Some((unquoted(path), from.min(to).max(1)..=from.max(to).max(1)))
     });
     ranged.unwrap_or((request, 1..=usize::MAX))
 }

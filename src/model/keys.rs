@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use super::error::Error;
 use super::services::{Service, variable};
 use crate::support::files::{self, At};
 use crate::support::home::{Home, tilde};
+use crate::support::sync::lock;
 
 const VERSION: u32 = 1;
 
@@ -41,7 +42,7 @@ impl Keys {
 
     /// Looks again at every request, so a key saved by another aish is picked up.
     pub fn get(&self, service: &Service) -> Result<Option<String>, Error> {
-        if let Some(key) = self.fresh.lock().unwrap_or_else(PoisonError::into_inner).get(&service.name) {
+        if let Some(key) = lock(&self.fresh).get(&service.name) {
             return Ok(Some(key.clone()));
         }
         if let Some(key) = variable(&service.key_variable) {
@@ -54,14 +55,14 @@ impl Keys {
     pub fn set(&self, service: &Service, key: &str) -> Result<(), Error> {
         let key = checked(key, "that")?;
         files::private_dir(&self.folder)?;
-        let lock = std::fs::File::open(&self.folder).at("open", &self.folder)?;
-        lock.lock().at("lock", &self.folder)?;
+        let folder = std::fs::File::open(&self.folder).at("open", &self.folder)?;
+        folder.lock().at("lock", &self.folder)?;
         let mut keys = self.read()?;
         keys.retain(|saved| !saved.is_for(service));
         keys.push(SavedKey { provider: service.name.clone(), url: service.url.clone(), key: key.clone() });
         let text = toml::to_string(&KeyFile { version: VERSION, keys }).map_err(std::io::Error::other);
         files::write_private(&self.path(), text.at("write", &self.path())?.as_bytes())?;
-        self.fresh.lock().unwrap_or_else(PoisonError::into_inner).insert(service.name.clone(), key);
+        lock(&self.fresh).insert(service.name.clone(), key);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! From a name such as `anthropic:claude-sonnet` to a model that can be asked.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::catalog::{self, Price};
 use super::complete::Model;
@@ -14,6 +14,7 @@ use super::services::{PRESETS, Service, variable};
 use super::wire::openai::Endpoint;
 use super::wire::{self, Provider, Target};
 use crate::support::home::{self, Home, tilde};
+use crate::support::sync::lock;
 use crate::support::text;
 
 /// Secrets that aish uses besides the providers' own keys.
@@ -45,7 +46,7 @@ impl Models {
     pub fn resolve(&self, spec: &str) -> Result<Model, Error> {
         let target = self.target(spec)?;
         let name = target.spec();
-        let mut resolved = self.resolved.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut resolved = lock(&self.resolved);
         if let Some(model) = resolved.get(&name) {
             return Ok(model.clone());
         }

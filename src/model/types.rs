@@ -1,11 +1,11 @@
 //! What goes to a model and what comes back, whatever the service.
 
 use std::ops::{AddAssign, ControlFlow};
-use std::str::FromStr;
+
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
@@ -79,24 +79,21 @@ impl Media {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     Low,
-    #[default]
     Medium,
     High,
 }
 
-impl FromStr for Effort {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "low" => Ok(Self::Low),
-            "medium" => Ok(Self::Medium),
-            "high" => Ok(Self::High),
-            _ => Err(format!("`{text}` is not an effort; use low, medium or high")),
+impl Effort {
+    /// What `--effort` and `--think` ask for together. A level turns reasoning on by itself.
+    pub fn chosen(level: Option<&str>, think: bool) -> Option<Self> {
+        match level {
+            Some("low") => Some(Self::Low),
+            Some("high") => Some(Self::High),
+            _ => (think || level.is_some()).then_some(Self::Medium),
         }
     }
 }

@@ -68,7 +68,7 @@ impl Environment {
     /// For `sh host` and the user's own commands. No block has any say in it.
     pub fn host(setup: &Setup, options: &HostOptions, terminal: bool) -> Self {
         let mut this = Self(env::vars_os().collect());
-        if setup.roots.iter().any(|root| options.directory.starts_with(&root.worktree)) {
+        if setup.roots.iter().any(|root| options.directory.starts_with(&root.work)) {
             this.0.extend(setup.env.iter().cloned());
         }
         if !(options.pagers && terminal) {
@@ -111,7 +111,7 @@ impl Environment {
             self.set(name, setup.caches().join(folder));
         }
         // A build folder that projects share cannot be written.
-        let in_worktree = |path: &Path| setup.roots.iter().any(|root| path.starts_with(&root.worktree));
+        let in_worktree = |path: &Path| setup.roots.iter().any(|root| path.starts_with(&root.work));
         self.0.retain(|name, path| {
             name != "CARGO_TARGET_DIR" || Path::new(path).is_relative() || in_worktree(path.as_ref())
         });

@@ -8,8 +8,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::lock;
 use super::running::{Running, Step};
+use crate::support::sync::lock;
 
 #[derive(Clone, Debug)]
 pub struct Job {

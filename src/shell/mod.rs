@@ -34,7 +34,6 @@ mod watch;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use diagnosis::Diagnosis;
@@ -48,6 +47,7 @@ pub use sandbox::{Access, Policy};
 
 use crate::support::files::FileError;
 use crate::support::home::Home;
+use crate::support::root::Root;
 
 /// Receives a running script's output, at a bounded rate.
 pub type OnOutput<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -69,13 +69,6 @@ pub struct Setup {
     pub env: Vec<(OsString, OsString)>,
     /// The variables that hold aish's keys.
     pub key_variables: Vec<String>,
-}
-
-/// A project and its worktree. The two are equal when aish works in place.
-#[derive(Clone, Debug)]
-pub struct Root {
-    pub real: PathBuf,
-    pub worktree: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,9 +118,4 @@ impl From<rustix::io::Errno> for Error {
     fn from(errno: rustix::io::Errno) -> Self {
         Self::Io(errno.into())
     }
-}
-
-/// No lock here is held across anything that could leave its data half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

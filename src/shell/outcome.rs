@@ -32,10 +32,6 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn succeeded(&self) -> bool {
-        matches!(self.ending, Ending::Exit(0) | Ending::Running)
-    }
-
     /// What the model should know besides the ending and the text.
     pub fn notes(&self) -> Vec<String> {
         let log = self.log.as_ref().map(|log| prompt!("shell/log", log = log.display()));

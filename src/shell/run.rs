@@ -21,8 +21,9 @@ use super::standby::{Bash, Recipe, Standby, pipes};
 use super::state::{DRIVER, Exchange, State};
 use super::terminal::Relay;
 use super::watch::Watch;
-use super::{Confinement, Error, HostOptions, Job, OnOutput, Options, Outcome, Setup, lock};
+use super::{Confinement, Error, HostOptions, Job, OnOutput, Options, Outcome, Setup};
 use crate::support::files::At;
+use crate::support::sync::lock;
 
 /// One conversation's shell. Dropping it ends its jobs.
 pub struct Shell {

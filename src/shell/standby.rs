@@ -15,10 +15,11 @@ use std::time::{Duration, Instant, SystemTime};
 use futures_util::FutureExt;
 use tokio::task::JoinHandle;
 
+use super::Error;
 use super::keeper::{Keeper, Program, Reach};
 use super::sandbox::Policy;
 use super::state::{Exchange, State};
-use super::{Error, lock};
+use crate::support::sync::lock;
 
 /// Lets the next request go out first.
 const DELAY: Duration = Duration::from_millis(2);

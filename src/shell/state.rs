@@ -78,7 +78,7 @@ impl State {
             fs::read(Self::file(setup)).ok().and_then(|bytes| serde_json::from_slice::<Saved>(&bytes).ok());
         let Some(Saved { version: VERSION, worktrees, mut state }) = saved else { return Self::default() };
         for (old, root) in worktrees.iter().zip(&setup.roots) {
-            let moved = |text: &[u8]| text.replace(old.as_bytes(), root.worktree.as_os_str().as_bytes());
+            let moved = |text: &[u8]| text.replace(old.as_bytes(), root.work.as_os_str().as_bytes());
             state.directory = state.directory.map(|path| OsStr::from_bytes(&moved(path.as_bytes())).into());
             state.variables.values_mut().chain([&mut state.functions]).for_each(|text| *text = moved(text));
         }
@@ -92,7 +92,7 @@ impl State {
             let in_url = command.contains_str("://") && command.contains(&b'@');
             !in_url && !CREDENTIAL_WORDS.iter().any(|word| name.to_ascii_uppercase().contains(word))
         });
-        let worktrees = setup.roots.iter().map(|root| root.worktree.clone().into()).collect();
+        let worktrees = setup.roots.iter().map(|root| root.work.clone().into()).collect();
         let bytes = serde_json::to_vec(&Saved { version: VERSION, worktrees, state }).unwrap_or_default();
         files::write_private(&Self::file(setup), &bytes)
     }
@@ -104,11 +104,9 @@ impl State {
     /// Where the next block starts. A move into the real project leads back to its worktree.
     pub fn directory(&self, setup: &Setup) -> PathBuf {
         let path = self.directory.as_deref().map_or(setup.start.as_path(), Path::new);
-        let in_worktree = setup.roots.iter().any(|root| path.starts_with(&root.worktree));
-        let mut twins = setup
-            .roots
-            .iter()
-            .filter_map(|root| Some(root.worktree.join(path.strip_prefix(&root.real).ok()?)));
+        let in_worktree = setup.roots.iter().any(|root| path.starts_with(&root.work));
+        let mut twins =
+            setup.roots.iter().filter_map(|root| Some(root.work.join(path.strip_prefix(&root.real).ok()?)));
         let path = twins.find(|_| !in_worktree).unwrap_or_else(|| path.to_owned());
         // A block may have removed the directory, or locked it.
         let usable = |path: &&Path| rustix::fs::access(path.join("."), rustix::fs::Access::EXEC_OK).is_ok();

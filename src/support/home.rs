@@ -1,6 +1,6 @@
 //! Where aish keeps its own files.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
@@ -49,6 +49,17 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved.unwrap_or(path)
 }
 
+/// Resolves `.` and `..` by name alone, for a path that may be gone or may hold links.
+pub fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+        plain
+    })
+}
+
 /// A folder name that stands for a project: readable, and distinct for each path.
 pub fn project_key(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
@@ -59,7 +70,22 @@ pub fn project_key(root: &Path) -> String {
 
 /// SHA-256, in hexadecimal.
 pub fn fingerprint(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(bytes))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// 128 bits that nobody can guess, in hexadecimal.
+pub fn random_token() -> std::io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    Ok(hex(&bytes))
 }
 
 /// A path as people write it, with `~` for their home folder.

@@ -89,6 +89,19 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// A Markdown fence that nothing in `text` can close.
+pub fn fence_for(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(longest.max(2) + 1)
+}
+
+/// A name without the quotes that models put around one with spaces.
+pub fn unquoted(name: &str) -> &str {
+    let name = name.trim();
+    let inside = ['"', '\'', '`'].iter().find_map(|&quote| name.strip_prefix(quote)?.strip_suffix(quote));
+    inside.unwrap_or(name)
+}
+
 /// About how many tokens a model counts in `text`, erring high for code and for non-Latin scripts.
 pub fn tokens(text: &str) -> usize {
     (text.len() * 2).div_ceil(7)

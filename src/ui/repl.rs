@@ -110,7 +110,7 @@ async fn greet(session: &mut Session, first: Option<Line>) -> Result<Ending> {
 async fn leave(session: &mut Session) -> Result<Ending> {
     if session.unmerged().await.is_ok_and(|unmerged| !unmerged.is_empty()) {
         if session.front.confirm("Merge your work before leaving? If not, it is kept.").await == Some(true) {
-            return commands::work::merge(session, MergeOptions::default()).await;
+            return session.merge(MergeOptions::default()).await;
         }
         session.inform("Kept. aish -r resumes it, and aish MERGE merges it.");
     }

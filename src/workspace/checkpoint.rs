@@ -162,8 +162,8 @@ impl Workspace {
 
     /// Looks at the user's folder again, and says what has changed there.
     pub(super) fn scan_real(&mut self) -> Result<Changes> {
-        if let Some((gone, _)) = self.layout.roots.iter().find(|(real, _)| !real.is_dir()) {
-            return Err(Error::NotAFolder(gone.clone()));
+        if let Some(gone) = self.layout.roots.iter().find(|root| !root.real.is_dir()) {
+            return Err(Error::NotAFolder(gone.real.clone()));
         }
         self.looked = SystemTime::now();
         let new = self.scan(&self.real, &self.slot.real, None, Paths::new())?;

@@ -17,9 +17,11 @@ use super::files::folder::{
     Folder, Meta, Next, copy_file, is_missing, make_folder, names_in, now, open_folder, remove_all, split,
     walk,
 };
+use super::files::repoint::repoint;
 use super::files::snapshot::Seal;
 use super::job::Job;
-use crate::support::files::{At, is_binary};
+use crate::support::files::At;
+use crate::support::root::Root;
 
 /// Installers leave their mark near the top of a folder, so this many entries tell whether it has changed.
 const GLANCE: usize = 3_000;
@@ -151,36 +153,15 @@ impl Copier<'_> {
         }
         let (kind, bytes) = match meta.kind {
             FileType::Symlink => (Kind::Link, fs::read_link(from)?.into_os_string().into_vec()),
-            FileType::RegularFile if is_rewritten => (Kind::File, self.repoint(fs::read(from)?)),
+            FileType::RegularFile if is_rewritten => {
+                (Kind::File, repoint(fs::read(from)?, self.worktree.roots.iter().map(Root::inward)))
+            }
             FileType::RegularFile => return copy_file(from, to),
             _ => return Ok(()),
         };
         let entry =
             Entry { kind, mode: meta.mode, id: Id::default(), size: meta.size, modified: meta.modified };
         self.worktree.create(CWD, to.as_os_str(), &entry, &bytes, Some(meta.modified))
-    }
-
-    /// Replaces each real root in a text with its worktree. `/code/shop` is not part of `/code/shop-admin`.
-    fn repoint(&self, text: Vec<u8>) -> Vec<u8> {
-        if is_binary(&text) {
-            return text;
-        }
-        let is_part_of_a_name = |byte: Option<&u8>| {
-            byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
-        };
-        self.worktree.roots.iter().fold(text, |text, (real, worktree)| {
-            let (real, mut changed, mut done) = (real.as_os_str().as_bytes(), Vec::new(), 0);
-            for start in text.find_iter(real) {
-                if !is_part_of_a_name(text[..start].last())
-                    && !is_part_of_a_name(text.get(start + real.len()))
-                {
-                    changed.extend_from_slice(&text[done..start]);
-                    changed.extend_from_slice(worktree.as_os_str().as_bytes());
-                    done = start + real.len();
-                }
-            }
-            [&changed, &text[done..]].concat()
-        })
     }
 }
 

@@ -5,8 +5,9 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::files::folder::reroot;
+use super::files::repoint::reroot;
 use super::projects::Mode;
+use crate::support::root::Root;
 
 /// Variables that hold paths, and that decide whose code runs.
 #[rustfmt::skip]
@@ -18,8 +19,7 @@ const PATH_VARIABLES: &[&str] = &[
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub mode: Mode,
-    /// Each project's real root and its worktree. In place, the two are the same.
-    pub roots: Vec<(PathBuf, PathBuf)>,
+    pub roots: Vec<Root>,
     /// Where blocks start.
     pub start: PathBuf,
     /// What blocks may write: the worktrees and their private repositories.
@@ -31,21 +31,18 @@ pub struct Layout {
 impl Layout {
     /// The same place in the worktree. A path outside the projects stays as it is.
     pub fn to_worktree(&self, path: &Path) -> PathBuf {
-        moved(path, self.roots.iter().map(|(real, worktree)| (real, worktree)))
+        moved(path, self.roots.iter().map(Root::inward))
     }
 
     pub fn to_real(&self, path: &Path) -> PathBuf {
-        moved(path, self.roots.iter().map(|(real, worktree)| (worktree, real)))
+        moved(path, self.roots.iter().map(Root::outward))
     }
 
     /// The variables that must differ from aish's own for a command to run the worktree's code.
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
         // Git must not take a repository around aish's own folder for the project's.
-        let above = self
-            .roots
-            .iter()
-            .filter(|(real, worktree)| real != worktree)
-            .filter_map(|(_, worktree)| worktree.parent());
+        let above =
+            self.roots.iter().filter(|root| root.real != root.work).filter_map(|root| root.work.parent());
         let ceiling = std::env::join_paths(above).ok().filter(|ceiling| !ceiling.is_empty());
         let mut overrides =
             Vec::from_iter(ceiling.map(|ceiling| ("GIT_CEILING_DIRECTORIES".into(), ceiling)));

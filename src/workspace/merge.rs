@@ -1,6 +1,6 @@
 //! MERGE: bringing the work, or part of it, into the user's folder.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::error::{Error, Result};
@@ -9,6 +9,7 @@ use super::files::folder::{Next, walk};
 use super::git::commit::Commit;
 use super::history::{Direction, StepKind};
 use super::review::Review;
+use crate::support::home::without_dots;
 
 #[rustfmt::skip]
 const LOCKFILES: &[&str] = &[
@@ -158,7 +159,8 @@ impl Workspace {
     /// The path, relative to the top, of the work that the user means.
     fn find_work(&mut self, typed: &Path) -> Result<PathBuf> {
         let start = self.layout.to_real(&self.layout.start);
-        let meanings = [&start, &self.real.top].map(|from| tidy(&self.layout.to_real(&from.join(typed))));
+        let meanings =
+            [&start, &self.real.top].map(|from| without_dots(&self.layout.to_real(&from.join(typed))));
         let meanings: Vec<PathBuf> = meanings
             .iter()
             .filter_map(|path| Some(path.strip_prefix(&self.real.top).ok()?.to_owned()))
@@ -225,15 +227,4 @@ impl Workspace {
 
 fn within<'a>(paths: &'a Paths, folder: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
     paths.range(folder.to_owned()..).take_while(move |path| path.starts_with(folder))
-}
-
-/// Resolves `.` and `..` by name alone, since the path may be gone.
-fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, part| {
-        match part {
-            Component::ParentDir => drop(tidy.pop()),
-            part => tidy.push(part),
-        }
-        tidy
-    })
 }

@@ -51,7 +51,7 @@ pub use error::Error;
 use error::Result;
 use files::entry::{Entry, Paths};
 use files::folder::Folder;
-pub use git::GitState;
+
 pub use job::Listener;
 pub use layout::Layout;
 pub use merge::{Merge, MergeOptions, Merged};

@@ -15,6 +15,7 @@ use super::thread::Thread;
 use super::{Data, Layout, Mode, News, Projects, Workspace, moved, stored, transaction};
 use crate::support::files::{At, Lock, private_dir};
 use crate::support::home::Home;
+use crate::support::root::Root;
 use crate::support::user::Level;
 
 const MAX_NEIGHBOURS: usize = 200;
@@ -111,22 +112,21 @@ impl Workspace {
 
     /// Puts a symlink to each folder beside a project beside its worktree too, so that `../library` can be read.
     fn link_neighbours(&self) {
-        for (real, worktree) in &self.layout.roots {
+        for Root { real, work } in &self.layout.roots {
             let beside = real.parent().and_then(|parent| std::fs::read_dir(parent).ok());
             for neighbour in beside.into_iter().flatten().flatten().take(MAX_NEIGHBOURS) {
                 let name = neighbour.file_name();
                 // Tools search upwards for these, and would find the user's code through them.
                 let is_searched_for = name == "node_modules" || name.as_encoded_bytes().starts_with(b".");
                 if !is_searched_for && neighbour.file_type().is_ok_and(|kind| !kind.is_file()) {
-                    _ = std::os::unix::fs::symlink(neighbour.path(), worktree.with_file_name(name));
+                    _ = std::os::unix::fs::symlink(neighbour.path(), work.with_file_name(name));
                 }
             }
         }
     }
 
     pub(super) fn is_intact(&self) -> bool {
-        let mut needed = self.layout.roots.iter().map(|(_, worktree)| worktree);
-        needed.all(|root| Meta::of(root).is_ok_and(|root| root.kind.is_dir()))
+        self.layout.roots.iter().all(|root| Meta::of(&root.work).is_ok_and(|root| root.kind.is_dir()))
     }
 }
 
@@ -226,7 +226,8 @@ impl Opening<'_> {
         let roots: Vec<PathBuf> = real_roots.iter().filter_map(relative).collect();
         let copies: Vec<PathBuf> =
             roots.iter().map(|root| copy_top.join(root).components().collect()).collect();
-        let pairs: Vec<_> = real_roots.iter().cloned().zip(copies.clone()).collect();
+        let pairs: Vec<_> =
+            real_roots.iter().cloned().zip(copies.clone()).map(|(real, work)| Root { real, work }).collect();
         let (writable, protected) = match mode {
             Mode::Worktree => {
                 // The links to the projects' neighbours are in the folder around the worktree.

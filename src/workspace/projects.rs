@@ -8,7 +8,7 @@ use super::error::{Error, Result};
 use super::files::entry::LARGE_BYTES;
 use super::files::folder::{Folder, Next, walk};
 use super::files::ignores::{Ignores, seal_for};
-use super::git::{GitDirs, GitState};
+use crate::support::git::GitDirs;
 use crate::support::home::resolve;
 
 /// A plain folder with more than this is worked in, not copied.
@@ -25,7 +25,7 @@ pub enum Mode {
 pub struct Project {
     /// The top of the repository, or the plain folder itself.
     pub root: PathBuf,
-    pub git: Option<GitState>,
+    pub is_repository: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,11 +57,11 @@ impl Projects {
         for folder in &named {
             // A repository of dotfiles in the home folder does not make all below it one project.
             let mut candidates = folder.ancestors().take_while(|above| above == folder || !is_vast(above));
-            let project = match candidates.find_map(|above| Some((above, GitDirs::at(above)?))) {
-                Some((root, dirs)) if !is_sealed(root, folder) => {
-                    Project { root: root.to_owned(), git: Some(dirs.state()) }
+            let project = match candidates.find(|above| GitDirs::at(above).is_some()) {
+                Some(root) if !is_sealed(root, folder) => {
+                    Project { root: root.to_owned(), is_repository: true }
                 }
-                _ => Project { root: folder.clone(), git: None },
+                _ => Project { root: folder.clone(), is_repository: false },
             };
             if !list.iter().any(|other| project.root.starts_with(&other.root)) {
                 list.retain(|other| !other.root.starts_with(&project.root));
@@ -70,14 +70,22 @@ impl Projects {
         }
 
         let in_place = no_worktree || list.iter().any(|project| is_vast(&project.root));
-        let mut unbounded = list.iter().filter(|project| project.git.is_none() || is_vast(&project.root));
+        let mut unbounded = list.iter().filter(|project| !project.is_repository || is_vast(&project.root));
         let mode = match unbounded.all(|project| fits(&project.root, in_place)) {
             true if !in_place => Mode::Worktree,
             undo => Mode::InPlace { undo },
         };
         let start =
             if named.iter().any(|folder| cwd.starts_with(folder)) { cwd } else { named.swap_remove(0) };
-        Ok(Self { list, start, mode })
+        // The worktree has no such folder: its repositories are apart from its files.
+        let in_git = start.ancestors().find(|above| above.ends_with(".git")).and_then(Path::parent);
+        let in_git = in_git.filter(|top| list.iter().any(|project| top.starts_with(&project.root)));
+        Ok(Self { start: in_git.unwrap_or(&start).to_owned(), list, mode })
+    }
+
+    /// The project that conversations are filed under, and whose settings count.
+    pub fn first(&self) -> &Path {
+        self.list.first().map_or(&self.start, |project| &project.root)
     }
 
     pub fn roots(&self) -> Vec<PathBuf> {

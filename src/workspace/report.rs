@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::files::entry::Paths;
-use super::git::GitState;
 use super::merge::Merged;
 use crate::prompt;
+use crate::support::git::GitState;
 use crate::support::text::{count, list};
 
 /// What the user did in their own folder.

@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 use super::terms::{self, Term};
 use super::{Error, definitions};
 use crate::context::walk::{Entry, Folder};
-use crate::context::{Root, Scope, excerpt, kinds};
+use crate::context::{Scope, excerpt, kinds};
+use crate::support::root::Root;
 use crate::support::text;
 
 /// Changes with the layout, and with anything that changes which terms a file has.

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::index::{self, Document};
 use super::terms::{self, Term};
-use crate::context::Root;
 use crate::context::kinds::Role;
 use crate::context::walk::Folder;
 use crate::support::home::Home;
+use crate::support::root::Root;
 use crate::support::text::{tokens, visible};
 
 const MOST_FILES: usize = 300;

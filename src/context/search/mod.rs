@@ -20,10 +20,11 @@ use self::commits::Commit;
 use self::index::Document;
 pub use self::passage::Passage;
 use self::rank::Ranking;
-use super::{Masker, Root, Scope, excerpt};
+use super::{Masker, Scope, excerpt};
 use crate::model::{self, Endpoint};
 use crate::support::files;
 use crate::support::home::{Home, fingerprint, project_key};
+use crate::support::root::Root;
 
 const INDEX: &str = "index";
 /// Reciprocal rank fusion: the larger, the less a first place in one ranking outweighs the other ranking.

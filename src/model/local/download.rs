@@ -13,8 +13,8 @@ use crate::model::error::{Error, Failure, Fault};
 use crate::model::http;
 use crate::model::retry::ClearProgress;
 use crate::support::files::{self, At, FileError};
-use crate::support::text;
 use crate::support::user::{Progress, User};
+use crate::support::{home, text};
 
 const REPORT_EVERY: Duration = Duration::from_millis(200);
 
@@ -132,5 +132,5 @@ fn sha256(path: &Path) -> io::Result<String> {
     while let length @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..length]);
     }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(home::hex(&hasher.finalize()))
 }

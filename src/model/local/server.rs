@@ -15,7 +15,7 @@ use crate::model::error::Error;
 use crate::model::http;
 use crate::model::retry::ClearProgress;
 use crate::support::files::At;
-use crate::support::home::{fingerprint, tilde};
+use crate::support::home::{random_token, tilde};
 use crate::support::text;
 use crate::support::user::{Progress, User};
 
@@ -71,9 +71,7 @@ impl Server {
 
     fn spawn(program: &Path, weights: &Weights, window: u64) -> io::Result<Self> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(io::Error::other)?;
-        let (key, log) = (fingerprint(&random), tempfile::tempfile()?);
+        let (key, log) = (random_token()?, tempfile::tempfile()?);
         let mut command = Command::new("/bin/sh");
         command.args(["-c", WATCHDOG, "aish"]).arg(program).arg("--model").arg(&weights.model);
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--ctx-size", &window.to_string()]);

@@ -23,6 +23,7 @@ pub use wire::{FIRST_EXTRA_FD, Program, Reach};
 
 use super::Error;
 use super::sandbox::{self, Policy};
+use crate::support::sync::lock;
 
 /// The name that this binary is started under to make keepers.
 const NAME: &str = "aish-keeper";
@@ -88,7 +89,7 @@ impl Keeper {
 fn fork_keeper() -> io::Result<UnixStream> {
     static PARENT: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
     let (ours, theirs) = UnixStream::pair()?;
-    let mut parent = super::lock(&PARENT);
+    let mut parent = lock(&PARENT);
     if let Some((socket, process)) = &mut *parent {
         if wire::send(socket, &(), &[theirs.as_fd()]).is_ok() {
             return Ok(ours);

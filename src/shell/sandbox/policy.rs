@@ -57,11 +57,11 @@ pub struct Policy {
 impl Policy {
     pub fn new(setup: &Setup, network: bool, read_only: bool) -> Self {
         let own = [&setup.home.config, &setup.home.data, &setup.home.cache];
-        let in_place = setup.roots.iter().filter(|root| root.real == root.worktree).map(|root| &root.real);
+        let in_place = setup.roots.iter().filter(|root| root.real == root.work).map(|root| &root.real);
         let home =
             dirs::home_dir().filter(|home| in_place.clone().any(|root| resolve(home).starts_with(root)));
         let startup = in_place.chain(&home).flat_map(|root| STARTUP_FILES.iter().map(|name| root.join(name)));
-        let work = outermost(setup.roots.iter().map(|root| &root.worktree).chain(&setup.writable));
+        let work = outermost(setup.roots.iter().map(|root| &root.work).chain(&setup.writable));
 
         // Of two rules for one path, the later stands.
         let mut rules = BTreeMap::new();

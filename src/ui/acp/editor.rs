@@ -1,7 +1,7 @@
 //! The front end of one session: events become updates, and questions become permission requests.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use agent_client_protocol::Client;
@@ -16,6 +16,7 @@ use super::{calls, markdown};
 use crate::agent::event::{BlockKind, Event, Outcome, Proposal};
 use crate::agent::frontend::{Approval, Frontend};
 use crate::shell::{Limits, Trimmer};
+use crate::support::sync::lock;
 use crate::support::text;
 use crate::support::user::{Level, Progress, User};
 
@@ -108,7 +109,7 @@ impl Editor {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn send_waiting(&self) {

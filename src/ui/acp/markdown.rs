@@ -16,8 +16,7 @@ pub fn escaped(plain: &str) -> String {
 
 /// In a fence longer than any that the text holds.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = text::fence_for(text);
     format!("{fence}{language}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
 }
 

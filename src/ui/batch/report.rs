@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -15,6 +15,7 @@ use crate::batch::{Draft, Estimate, Event, Item, Status};
 use crate::conversation::{Finish, Record};
 use crate::model::Role;
 use crate::support::home::tilde;
+use crate::support::sync::lock;
 use crate::support::text::{self, count, thousands};
 use crate::support::user::{Level, Progress};
 
@@ -46,7 +47,7 @@ impl Report {
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.tally)
     }
 
     /// Prints a line, with `--json` only.

@@ -217,7 +217,7 @@ async fn one_turn(session: &mut Session, line: Option<Line>) -> Result<Ending> {
         session.mention_other_work();
     }
     if ending == Ending::Done && session.always_test && !session.unmerged().await?.is_empty() {
-        return commands::work::merge(session, MergeOptions::default()).await;
+        return session.merge(MergeOptions::default()).await;
     }
     Ok(ending)
 }

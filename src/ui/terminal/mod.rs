@@ -27,7 +27,7 @@ mod tty;
 mod view;
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::thread::{self, Thread};
 
 use tokio::sync::Notify;
@@ -41,6 +41,7 @@ use self::view::View;
 use crate::agent::event::{Event, Proposal};
 use crate::agent::frontend::{Approval, Frontend};
 use crate::support::change::FileChange;
+use crate::support::sync::lock;
 use crate::support::user::{Level, Progress, User};
 
 /// Either way, the model's text and commands' answers go to stdout, and the rest to stderr.
@@ -135,10 +136,6 @@ impl Terminal {
             ticker.unpark();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Held<'a>(&'a Terminal);

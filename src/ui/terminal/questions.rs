@@ -7,9 +7,10 @@ use super::render::layout::{self, Flow};
 use super::render::style::{self, Span, Style};
 use super::screen::To;
 use super::tty::{self, Setting, Tty};
-use super::{Held, Terminal, editor, lock, reader};
+use super::{Held, Terminal, editor, reader};
 use crate::agent::event::{BlockKind, Proposal};
 use crate::agent::frontend::Approval;
+use crate::support::sync::lock;
 
 /// A question waits for a pause this long in the user's typing, so that it does not catch a letter.
 const TYPING_PAUSE: Duration = Duration::from_millis(600);

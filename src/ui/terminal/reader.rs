@@ -15,12 +15,13 @@ use rustyline::{
     EventHandler, KeyCode, KeyEvent, Modifiers, RepeatCount,
 };
 
+use super::Terminal;
 use super::complete::Completions;
 use super::render::style;
 use super::screen::To;
 use super::tty::{self, Setting, Tty};
-use super::{Terminal, lock};
 use crate::agent::frontend::Frontend;
+use crate::support::sync::lock;
 use crate::support::user::{Level, User};
 use crate::support::{files, text};
 

@@ -44,6 +44,10 @@ pub enum Error {
     NoSynthesizer,
     #[error("--talk-model needs a program that plays sound; install sox")]
     NoPlayer,
+    #[error("{}: {words}", program.display())]
+    Mute { program: std::path::PathBuf, words: String },
+    #[error(transparent)]
+    File(#[from] crate::support::files::FileError),
     #[error(transparent)]
     Model(#[from] model::Error),
 }

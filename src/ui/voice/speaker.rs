@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
 use tokio::process::Command;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
@@ -15,6 +14,7 @@ use super::{Error, usable};
 use crate::agent::Session;
 use crate::agent::event::Event;
 use crate::model::{Endpoint, Models};
+use crate::support::files::At;
 use crate::support::user::{Level, SharedUser};
 use crate::ui::terminal::Terminal;
 
@@ -78,7 +78,7 @@ impl Speaker {
                     Job::Report(done) => _ = done.send(()),
                     Job::Say(text) => {
                         if let Err(error) = mouth.say(&text).await {
-                            return user.notice(Level::Warning, &format!("Cannot speak: {error:#}"));
+                            return user.notice(Level::Warning, &format!("Cannot speak: {error}"));
                         }
                     }
                 }
@@ -102,7 +102,7 @@ impl Drop for Speaker {
 }
 
 impl Mouth {
-    async fn say(&self, mut text: &str) -> anyhow::Result<()> {
+    async fn say(&self, mut text: &str) -> Result<(), Error> {
         while !text.is_empty() {
             let most = &text[..text.floor_char_boundary(MAX_REQUEST_BYTES)];
             let pause = most.rfind(['\n', '.']).filter(|_| most.len() < text.len());
@@ -116,15 +116,19 @@ impl Mouth {
         Ok(())
     }
 
-    async fn run(&self, content: &[u8], suffix: &str) -> anyhow::Result<()> {
-        let mut file = tempfile::Builder::new().prefix("aish-speech").suffix(suffix).tempfile()?;
-        file.write_all(content)?;
+    async fn run(&self, content: &[u8], suffix: &str) -> Result<(), Error> {
+        let file = tempfile::Builder::new().prefix("aish-speech").suffix(suffix).tempfile();
+        let mut file = file.at("write in", &std::env::temp_dir())?;
+        file.write_all(content).at("write", file.path())?;
         let mut command = Command::new(&self.program);
         command.args(self.args).arg(file.path()).stdin(Stdio::null()).kill_on_drop(true);
-        let name = self.program.display();
-        let output = command.output().await.with_context(|| name.to_string())?;
-        let words = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "{name}: {}", words.trim().lines().last().unwrap_or("it failed"));
-        Ok(())
+        let output = command.output().await.at("run", &self.program)?;
+        let words =
+            String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or("it failed").to_owned();
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(Error::Mute { program: self.program.clone(), words })
+        }
     }
 }

@@ -13,11 +13,11 @@ use super::render::diff::side_by_side;
 use super::render::html::{Html, badge, html};
 use super::site::{Answer, Refusal, Shared, Site};
 use crate::agent::{Ending, Error, Launch, Session, Which};
+use crate::conversation;
 use crate::support::change::FileChange;
 use crate::support::home::fingerprint;
 use crate::support::text::{self, visible};
 use crate::workspace::{self, MergeOptions};
-use crate::{commands, conversation};
 
 /// More rows than these make a browser crawl.
 const MOST_ROWS: usize = 20_000;
@@ -138,7 +138,7 @@ async fn merge_what_was_shown(session: &mut Session, shown: &str) -> Answer<()> 
             ));
         }
     };
-    match commands::work::merge(session, MergeOptions { paths, ..MergeOptions::default() }).await? {
+    match session.merge(MergeOptions { paths, ..MergeOptions::default() }).await? {
         Ending::Done => Ok(()),
         _ => Err(Refusal::new(StatusCode::CONFLICT, "Nothing was merged.")),
     }

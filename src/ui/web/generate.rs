@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 use super::site::{Answer, Refusal, Shared};
 use crate::batch::{Estimate, Event, Mode, Status};
 use crate::conversation::Record;
+use crate::support::sync::lock;
 use crate::support::text;
 
 const REQUESTS_AT_ONCE: usize = 5;
@@ -78,7 +79,7 @@ pub async fn run(State(site): Shared, Json(wish): Json<Wish>) -> Answer<Response
     let work = async move {
         let tally = Mutex::new(Tally::default());
         let on_event = |event| {
-            let report = tally.lock().unwrap_or_else(PoisonError::into_inner).report(event);
+            let report = lock(&tally).report(event);
             _ = report.map(|report| sender.send(report));
         };
         let outcome = batch.run(Mode::Update, REQUESTS_AT_ONCE, &on_event).await;

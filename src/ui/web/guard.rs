@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::header::{self, HeaderName, HeaderValue};
 
-use crate::support::home::fingerprint;
+use crate::support::home::{fingerprint, random_token};
 
 pub struct Guard {
     pub token: String,
@@ -16,10 +16,8 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(port: u16) -> Result<Self, getrandom::Error> {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret)?;
-        Ok(Self { token: fingerprint(&secret)[..32].to_owned(), port })
+    pub fn new(port: u16) -> std::io::Result<Self> {
+        Ok(Self { token: random_token()?, port })
     }
 
     fn refusal(&self, request: &Request) -> Option<(StatusCode, &'static str)> {

@@ -1,9 +1,10 @@
 //! The front end that the page gives to the rest of aish. It gathers what is said, and answers no question.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::agent::event::{Event, Proposal};
 use crate::agent::frontend::{Approval, Frontend};
+use crate::support::sync::lock;
 use crate::support::user::{Level, Progress, User};
 
 #[derive(Default)]
@@ -12,7 +13,7 @@ pub struct Messages(Mutex<Vec<String>>);
 impl Messages {
     /// All that has been said since the last call, a line each.
     pub fn take(&self) -> String {
-        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).join("\n")
+        std::mem::take(&mut *lock(&self.0)).join("\n")
     }
 }
 
@@ -32,7 +33,7 @@ impl Frontend for Messages {
 #[async_trait::async_trait]
 impl User for Messages {
     fn notice(&self, _: Level, text: &str) {
-        let mut said = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut said = lock(&self.0);
         if !said.iter().any(|earlier| earlier == text) {
             said.push(text.to_owned());
         }

@@ -84,7 +84,7 @@ async fn start(args: Args, flags: Vec<Assignment>, terminal: &Arc<Terminal>) -> 
         |cause: io::Error| Error::Usage(format!("cannot listen on 127.0.0.1: {cause}; try another --port"));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port.unwrap_or(0))).await.map_err(unable)?;
     let address = listener.local_addr()?;
-    let guard = Guard::new(address.port()).map_err(io::Error::other)?;
+    let guard = Guard::new(address.port())?;
     let url = format!("http://{address}/?token={}", guard.token);
     writeln!(io::stdout(), "{url}")?;
     terminal.notice(Level::Info, &format!("Serving {} until Ctrl-C.", tilde(&site.launch.folder)));

@@ -40,7 +40,7 @@ impl Site {
         let messages = Arc::new(Messages::default());
         let Launch { home, flags, trust, folder, .. } = &launch;
         let services = Services::load(home, flags, trust.clone(), messages.clone(), folder).await?;
-        let project = launch.projects()?.list.first().map_or(folder, |project| &project.root).clone();
+        let project = launch.root()?;
         Ok(Self { store: Store::new(home), launch, messages, services, project })
     }
 

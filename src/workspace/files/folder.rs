@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::hash::BuildHasher;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -13,6 +13,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
 
 use super::entry::{Entry, Id, Kind, LARGE_BYTES};
+use super::repoint::reroot;
+use crate::support::root::Root;
 
 pub const SECOND: i64 = 1_000_000_000;
 
@@ -98,9 +100,8 @@ pub fn is_missing(error: &io::Error) -> bool {
 #[derive(Clone, Debug)]
 pub struct Folder {
     pub top: PathBuf,
-    /// Each project's real root and its root here. An absolute symlink into a project is stored with the first,
-    /// and stands on disk with the second.
-    pub roots: Vec<(PathBuf, PathBuf)>,
+    /// An absolute symlink into a project is stored with its real root, and stands on disk with its root here.
+    pub roots: Vec<Root>,
 }
 
 impl Folder {
@@ -131,7 +132,7 @@ impl Folder {
             FileType::Directory => (Entry::folder(meta.mode, meta.modified), Vec::new()),
             FileType::Symlink => {
                 let target = rustix::fs::readlinkat(parent, name, Vec::new())?.into_bytes();
-                let target = reroot(target, self.roots.iter().map(|(real, here)| (here, real)));
+                let target = reroot(target, self.roots.iter().map(Root::outward));
                 (entry(Kind::Link, 0o777, &target, target.len() as u64), target)
             }
             FileType::RegularFile if meta.size > LARGE_BYTES => {
@@ -163,7 +164,7 @@ impl Folder {
         modified: Option<i64>,
     ) -> io::Result<()> {
         if entry.kind == Kind::Link {
-            let target = reroot(bytes.to_vec(), self.roots.iter().map(|(real, here)| (real, here)));
+            let target = reroot(bytes.to_vec(), self.roots.iter().map(Root::inward));
             rustix::fs::symlinkat(target, &parent, name)?;
         } else {
             let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -174,15 +175,6 @@ impl Folder {
         }
         modified.map_or(Ok(()), |modified| set_modified(parent, name, modified))
     }
-}
-
-/// Moves a path from the first root of a pair to the second, if it lies in one.
-pub fn reroot<'a>(path: Vec<u8>, pairs: impl IntoIterator<Item = (&'a PathBuf, &'a PathBuf)>) -> Vec<u8> {
-    let moved = pairs.into_iter().find_map(|(from, to)| {
-        let rest = path.strip_prefix(from.as_os_str().as_bytes())?;
-        rest.first().is_none_or(|next| *next == b'/').then(|| [to.as_os_str().as_bytes(), rest].concat())
-    });
-    moved.unwrap_or(path)
 }
 
 pub fn permissions(mode: u16) -> Mode {

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use rustc_hash::FxHashMap;
@@ -11,7 +11,9 @@ use super::entry::Kind;
 use super::folder::{Folder, split};
 use super::snapshot::Seal;
 use crate::support::files::decode;
-use crate::workspace::git::{self, GitDirs};
+use crate::support::git::GitDirs;
+use crate::support::sync::lock;
+use crate::workspace::git;
 
 const DEPENDENCIES: &[&str] = &["node_modules", "bower_components", "__pypackages__"];
 const DEPENDENCIES_IF_IGNORED: &[&str] = &["vendor", "Pods", "deps", ".bundle", ".terraform"];
@@ -119,7 +121,7 @@ impl<'a> Ignores<'a> {
     }
 
     fn level(&self, folder: &Path) -> Arc<Level> {
-        let mut levels = self.levels.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut levels = lock(&self.levels);
         match levels.get(folder) {
             Some(level) => level.clone(),
             None => levels.entry(folder.to_owned()).or_insert(Arc::new(self.read_level(folder))).clone(),

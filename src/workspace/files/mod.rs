@@ -5,6 +5,7 @@
 pub mod entry;
 pub mod folder;
 pub mod ignores;
+pub mod repoint;
 pub mod scan;
 pub mod snapshot;
 pub mod store;

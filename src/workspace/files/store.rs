@@ -7,12 +7,13 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entry::Id;
 use crate::support::files::{At, FileError};
+use crate::support::sync::lock;
 
 const HEADER: u64 = 20;
 const BUFFER: usize = 256 << 10;
@@ -77,7 +78,7 @@ impl Store {
 
     /// Call this before saving anything that names what was put.
     pub fn flush(&self) -> Result<(), FileError> {
-        let mut pack = self.pack.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pack = lock(&self.pack);
         pack.as_mut().map_or(Ok(()), Pack::flush).at("write", &self.path)
     }
 
@@ -104,7 +105,7 @@ impl Store {
         action: &'static str,
         job: impl FnOnce(&mut Pack) -> io::Result<T>,
     ) -> Result<T, FileError> {
-        let mut pack = self.pack.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pack = lock(&self.pack);
         let pack = match &mut *pack {
             Some(pack) => pack,
             unread => unread.insert(self.read().at("read", &self.path)?),

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Git, GitDirs, records};
+use super::{Git, records};
 use crate::support::files::{At, optional};
+use crate::support::git::GitDirs;
 use crate::support::home::resolve;
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;

@@ -10,8 +10,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::adopt::{self, COMMAND_SOURCES};
-use super::{GitDirs, GitState, read};
 use crate::support::files::{At, private_dir};
+use crate::support::git::{GitDirs, GitState, read};
 use crate::support::home::project_key;
 use crate::workspace::error::Result;
 use crate::workspace::files::folder::{Meta, Next, copy_file, is_missing, remove_all, walk};

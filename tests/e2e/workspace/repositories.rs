@@ -1,5 +1,7 @@
 //! Odd repositories and odd files, each through to MERGE.
 
+use aish::support::git::GitDirs;
+
 use super::*;
 use crate::harness::{has, lacks};
 
@@ -41,7 +43,7 @@ fn sha256_reftable_and_a_split_index() {
     ] {
         let world = World::plain();
         world.sh(&format!("{setup}; echo a > a.txt; git add .; git commit -qm start"));
-        let state = projects(&world).list[0].git.clone().unwrap();
+        let state = GitDirs::at(&world.project).unwrap().state();
         assert_eq!(
             (state.branch.unwrap(), state.commit.unwrap() + "\n"),
             ("main".into(), world.sh("git rev-parse HEAD"))
@@ -55,7 +57,7 @@ fn a_rebase_in_progress() {
     let world = repository(&[("a.txt", "base\n")]);
     world.sh("git checkout -qb side; echo side > a.txt; git commit -qam side; git checkout -q main; echo main > a.txt
               git commit -qam main; git checkout -q side; git rebase main || true");
-    assert_eq!(projects(&world).list[0].git.clone().unwrap().operation.as_deref(), Some("rebase"));
+    assert_eq!(GitDirs::at(&world.project).unwrap().state().operation.as_deref(), Some("rebase"));
     through_to_merge(&world, "echo both > a.txt; git add a.txt; GIT_EDITOR=true git rebase --continue");
     has(&world.sh("git status"), "rebase in progress");
 }
