@@ -85,8 +85,7 @@ impl Session {
                     continue;
                 }
                 Merge::Reverts(paths) => {
-                    let risk =
-                        format!("The work takes back uncommitted changes of yours in {}", names(&paths));
+                    let risk = format!("The work drops uncommitted changes of yours in {}", names(&paths));
                     match self.front.confirm(&format!("{risk}.\nMerge all the same?")).await {
                         Some(true) => {}
                         // Unlike `--merge`, a MERGE is given after the work could be seen.

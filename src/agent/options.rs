@@ -4,8 +4,7 @@ use super::desk::Desk;
 use super::session::adopt;
 use super::{Error, Result, Session};
 use crate::model::Model;
-use crate::settings::{self, Assignment, Opt, Settings, Source};
-use crate::support::home::tilde;
+use crate::settings::{Assignment, Opt, Settings, Source};
 use crate::support::log;
 use crate::workspace::{self, Mode, Projects};
 
@@ -71,23 +70,16 @@ impl Session {
     }
 
     async fn find_model(&self) -> Result<String> {
-        if let Some(spec) = self.models.default_spec().await? {
-            return Ok(spec);
+        match self.models.default_spec().await? {
+            Some(spec) => Ok(spec),
+            None => Ok(self.models.first_run(&*self.front, true).await?),
         }
-        let spec = self.models.first_run(&*self.front, true).await?;
-        let model = self.models.resolve(&spec)?;
-        if !model.is_replay() {
-            // A choice that cannot be set up is not saved, so that the others are offered again.
-            model.prepare(&*self.front).await?;
-            let file = settings::save_to_config(&self.launch.home, "model", &spec)?;
-            self.inform(&format!("Saved {spec} as your model, in {}.", tilde(&file)));
-        }
-        Ok(spec)
     }
 
     /// Saves the options that the conversation keeps, with the model that it is using.
     pub(super) fn remember(&mut self, model: Option<&Model>) -> Result<()> {
         let mut kept = self.settings.to_remember();
+        kept.values_mut().for_each(|value| *value = self.masker.mask(value).into_owned());
         if let Some(model) = model.map(Model::name).or(self.named_model()) {
             kept.insert("model".to_owned(), model.to_owned());
         }

@@ -34,10 +34,15 @@ struct Relay<'a> {
     front: &'a dyn Frontend,
     reader: Reader,
     text: String,
+    /// Of text and reasoning, in all tries.
+    bytes: usize,
 }
 
 impl Relay<'_> {
     fn take(&mut self, delta: Delta<'_>) -> Flow {
+        if let Delta::Text(text) | Delta::Reasoning(text) = delta {
+            self.bytes += text.len();
+        }
         match delta {
             Delta::Text(text) => {
                 self.text.push_str(text);
@@ -120,19 +125,24 @@ impl Session {
 
         let started = Instant::now();
         front.emit(Event::Request { model: model.name().to_owned() });
-        let mut relay = Relay { front: &*front, reader: Reader::default(), text: String::new() };
+        let mut relay = Relay { front: &*front, reader: Reader::default(), text: String::new(), bytes: 0 };
         let mut on_delta = |delta: Delta<'_>| relay.take(delta);
         let completion = model.complete(&request, fallback.as_ref(), &*front, &mut on_delta);
         let completion = cancel.run_until_cancelled(completion).await;
-        let reply = relay.end();
-        let seconds = started.elapsed().as_secs_f64();
-
-        let Some(completion) = completion.transpose()? else {
-            if !reply.text.trim().is_empty() {
-                let (model, finish) = (model.name().to_owned(), Finish::Interrupted);
-                self.save_reply(&reply, Record { model, seconds, finish, ..Record::default() })?;
+        let (bytes, reply) = (relay.bytes, relay.end());
+        let completion = match completion {
+            Some(Ok(completion)) => completion,
+            broken => {
+                let error = broken.and_then(Result::err).map_or(Error::Interrupted, Error::from);
+                let record = self.count(&model.unfinished(&request, bytes), started, turn);
+                if matches!(error, Error::Interrupted) && !reply.text.trim().is_empty() {
+                    self.save_reply(&reply, Record { finish: Finish::Interrupted, ..record })?;
+                } else if bytes > 0 {
+                    self.state.unrecorded.get_or_insert_with(Record::default).add(&record);
+                    self.save_state()?;
+                }
+                return Err(error);
             }
-            return Err(Error::Interrupted);
         };
         let mut record = self.count(&completion, started, turn);
         let finish = record.finish;

@@ -7,6 +7,7 @@ use super::step::{Ask, Done, Next, Permit, Step};
 use super::turn::Turn;
 use super::{Ending, Error, Result, Session};
 use crate::blocks::Action;
+use crate::context::Masker;
 use crate::prompt;
 use crate::shell::{self, Confinement, Diagnosis, HostOptions, Options, Setup, Shell};
 use crate::support::text;
@@ -88,6 +89,11 @@ impl Session {
 
     /// Runs `--test`. If it fails, returns the result for the model.
     pub(super) async fn run_test(&mut self, command: &str, turn: &Turn) -> Result<Option<String>> {
+        if Masker::mask_in(command).is_some() {
+            return Err(Error::NeedsUser(
+                "the test held a secret, which aish does not save; give --test again".to_owned(),
+            ));
+        }
         let proposal = self.propose(&Action::Shell, command);
         let failure = self.sandbox_failure().await?;
         let confined = self.wants_sandbox() && failure.is_none();

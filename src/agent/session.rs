@@ -97,10 +97,13 @@ pub(super) struct State {
     /// Of all that the system prompt was built from.
     pub system_fingerprint: String,
     pub compaction: Compaction,
-    /// What summaries, and replies that `/retry` replaced, have cost since the last reply. The next reply's record takes it in.
+    /// What summaries, failed replies and those that `/retry` replaced have cost since the last reply. The next
+    /// reply's record takes it in.
     pub unrecorded: Option<Record>,
     /// What `/add` named, for the next message.
     pub added: Vec<String>,
+    /// The folders that the model knows to be missing from the worktree.
+    pub left_out: String,
 }
 
 const STATE: &str = "agent";
@@ -279,6 +282,16 @@ impl Session {
         // Each run of aish finds a standing clash anew.
         let is_new = |text: &String| self.state.notes.last() != Some(&result::note(text));
         news.for_model().filter(is_new).map_or(Ok(()), |text| self.note(&text))
+    }
+
+    /// Tells the model, once, of the user's folders that the worktree lacks.
+    pub(super) async fn note_left_out(&mut self) -> Result<()> {
+        let folders = workspace::names(&self.desk.run(|workspace| Ok(workspace.left_out())).await?);
+        if folders.is_empty() || folders == self.state.left_out {
+            return Ok(());
+        }
+        self.state.left_out.clone_from(&folders);
+        self.note(&crate::prompt!("workspace/left-out", folders = folders))
     }
 
     pub(super) fn save_state(&mut self) -> Result<()> {

@@ -176,7 +176,7 @@ impl Session {
         if matches!(ending, Ok(Ending::Interrupted)) {
             self.inform("Interrupted.");
         }
-        if turn.replies > 0 {
+        if turn.replies > 0 || turn.spent.usage.output > 0 {
             let Spent { usage, .. } = turn.spent;
             self.front.emit(Event::TurnEnd {
                 seconds: started.elapsed().as_secs_f64(),
@@ -276,6 +276,10 @@ impl Session {
         let Some(command) = command.filter(|_| self.always_test || turn.files_at_start.is_some()) else {
             return Ok(Some(Ending::Done));
         };
+        if self.always_test {
+            // What is tested must be what a merge would leave, with the edits that the user made meanwhile.
+            self.follow_user().await?;
+        }
         let files = self.files_now().await?;
         if !self.always_test && turn.files_at_failure.is_none() && turn.files_at_start == Some(files) {
             return Ok(Some(Ending::Done));

@@ -13,6 +13,9 @@ use crate::support::home::tilde;
 use crate::support::text;
 use crate::support::user::Level;
 
+/// A slip in a generated folder may be in every one of its prompts.
+const MOST_DOUBTS: usize = 5;
+
 pub struct Batch {
     pub(super) source: Source,
     pub(super) services: Services,
@@ -110,6 +113,12 @@ impl Batch {
                 Level::Warning,
                 &format!("aish gen runs no tools, so `mcp` and `tools` do nothing in {files}."),
             );
+        }
+        tree.findings.doubtful.sort();
+        for (path, key, meant) in tree.findings.doubtful.iter().take(MOST_DOUBTS) {
+            services
+                .user
+                .notice(Level::Warning, &format!("{}: `{key}` does nothing; is it `{meant}`?", tilde(path)));
         }
         let mut batch = Self { source, services, plugin, groups: Vec::new(), default_model: None };
         let mut models = HashMap::new();

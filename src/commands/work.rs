@@ -1,9 +1,12 @@
 //! MERGE, and the commands that show or take back unmerged work.
 
+use std::path::PathBuf;
+
 use super::{ANY, Command, command};
 use crate::agent::event::Event;
 use crate::agent::{Ending, Error, Result, Session};
-use crate::support::home::expand_tilde;
+use crate::support::change::FileChange;
+use crate::support::home::{expand_tilde, without_dots};
 use crate::workspace::{self, MergeOptions, Travel, Workspace, left_behind};
 
 pub const COMMANDS: &[Command] = &[
@@ -15,7 +18,7 @@ pub const COMMANDS: &[Command] = &[
         merge_words,
         "bring the work into your folder"
     ),
-    command!("/diff", "", 0..=0, Work, diff, "show the unmerged work"),
+    command!("/diff", "[PATH...]", 0..=ANY, Work, diff, "show the unmerged work"),
     command!("/undo", "[N]", 0..=1, Latest, undo, "take back steps, or the last merge"),
     command!("/redo", "", 0..=0, Latest, redo, "bring back what was undone"),
     command!("/discard", "", 0..=0, Work, discard, "drop the unmerged work"),
@@ -45,17 +48,23 @@ async fn merge_words(session: &mut Session, words: Vec<String>) -> Result<Ending
     session.merge(MergeOptions { paths, commit, ..MergeOptions::default() }).await
 }
 
-async fn diff(session: &mut Session, _: Vec<String>) -> Result<Ending> {
+async fn diff(session: &mut Session, words: Vec<String>) -> Result<Ending> {
     if session.has_files() {
         session.follow_user().await?;
     }
     let unmerged = session.unmerged().await?;
+    let wanted = paths_meant(session, &words, &unmerged.paths)?;
+    let is_wanted = move |change: &FileChange| {
+        wanted.is_empty() || wanted.iter().any(|path| change.path.starts_with(path))
+    };
     if unmerged.is_empty() {
         session.report("Nothing is unmerged");
         session.mention_other_work();
     } else if let Some(tool) = &session.settings.editor {
         let mut changes = Vec::new();
-        workspace::diff(&session.launch.home, session.thread.id(), |change| changes.push(change))?;
+        workspace::diff(&session.launch.home, session.thread.id(), |change| {
+            changes.extend(Some(change).filter(&is_wanted))
+        })?;
         for change in changes.into_iter().take_while(|_| !session.cancel.is_cancelled()) {
             if change.remark.is_some() || !session.front.compare(&change, tool).await {
                 session.front.emit(Event::Diff(change));
@@ -63,10 +72,28 @@ async fn diff(session: &mut Session, _: Vec<String>) -> Result<Ending> {
         }
     } else {
         let front = session.front.clone();
-        session.desk.run(move |workspace| workspace.diff(|change| front.emit(Event::Diff(change)))).await?;
+        let show = move |change| {
+            if is_wanted(&change) {
+                front.emit(Event::Diff(change))
+            }
+        };
+        session.desk.run(move |workspace| workspace.diff(show)).await?;
     }
     left_behind(&unmerged.left_behind).into_iter().for_each(|line| session.inform(&line));
     Ok(Ending::Done)
+}
+
+/// Each word as a path among the `changed` ones, or above some. It may be from here, or as `/diff` shows it.
+fn paths_meant(session: &Session, words: &[String], changed: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let top = session.projects.top();
+    let meant = |word: &String| {
+        let meanings =
+            [&session.launch.folder, &top].map(|from| without_dots(&from.join(expand_tilde(word))));
+        let mut meanings = meanings.iter().filter_map(|path| path.strip_prefix(&top).ok());
+        let found = meanings.find(|meant| changed.iter().any(|path| path.starts_with(meant)));
+        Ok(found.ok_or_else(|| workspace::Error::NoWorkAt(word.into()))?.to_owned())
+    };
+    words.iter().map(meant).collect()
 }
 
 async fn undo(session: &mut Session, words: Vec<String>) -> Result<Ending> {

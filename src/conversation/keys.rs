@@ -119,6 +119,9 @@ pub struct Head {
     pub record: Option<Record>,
     mcp: Option<IgnoredAny>,
     tools: Option<IgnoredAny>,
+    /// Keys that are a letter away from one of aish's, each with that one.
+    #[serde(skip)]
+    pub doubtful: Vec<(String, &'static str)>,
 }
 
 const NAMES: [&str; 12] = [
@@ -146,6 +149,7 @@ impl Head {
         let respelled = respell(yaml);
         let document = document.with_yaml(respelled.as_deref().unwrap_or(yaml));
         let mut head: Self = document.head(path)?;
+        head.doubtful = document.yaml.unwrap_or_default().lines().filter_map(near_miss).collect();
         if let Some(ViewKey::Values(values)) = &mut head.view
             && let Ok(mut all) = read_values(document.yaml.unwrap_or_default())
             && let Some(Value::Object(exact)) = all.remove("view")
@@ -196,6 +200,15 @@ fn respell(yaml: &str) -> Option<String> {
     yaml.lines().any(|line| usual(line).is_some()).then(|| {
         yaml.split_inclusive('\n').map(|line| usual(line).unwrap_or_else(|| line.to_owned())).collect()
     })
+}
+
+/// The line's key and the one that it may be a slip for.
+fn near_miss(line: &str) -> Option<(String, &'static str)> {
+    let (key, _) = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic))?;
+    let is_near = |name: &&str| name.len().abs_diff(key.len()) < 2 && strsim::osa_distance(key, name) == 1;
+    // `content` is a common key of other programs.
+    let name = NAMES.into_iter().find(is_near).filter(|_| key != "content")?;
+    Some((key.to_owned(), name))
 }
 
 /// Variables keep their spelling: `answer: no` is the word, and `zip: 01234` has five digits.

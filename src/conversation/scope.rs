@@ -20,6 +20,8 @@ pub struct Findings {
     pub outside: Vec<PathBuf>,
     /// `.aillyrc` files and prompts that ask for tools, which a batch never runs.
     pub want_tools: Vec<PathBuf>,
+    /// Keys that are nearly aish's: each with its file, and the key that it resembles.
+    pub doubtful: Vec<(PathBuf, String, &'static str)>,
 }
 
 /// Decides which files may be read. A folder from elsewhere must not pull in the user's other files.
@@ -68,6 +70,9 @@ impl Gate<'_> {
             self.check(&file, folder)?;
             let named = |cause| Error::Named { by: path.to_owned(), cause: Box::new(cause) };
             view.push(keys::read_view(&file).map_err(named)?);
+        }
+        for (key, meant) in &head.doubtful {
+            self.note(|findings| findings.doubtful.push((path.to_owned(), key.clone(), meant)));
         }
         if head.wants_tools() {
             self.note(|findings| findings.want_tools.push(path.to_owned()));

@@ -27,6 +27,9 @@ use crate::prompt;
 use crate::support::change::FileChange;
 use crate::support::text::unquoted;
 
+/// Each line of a file takes about a hundred bytes while it is being edited.
+const MAX_LINES: usize = 1_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Write,
@@ -66,6 +69,8 @@ pub enum Problem {
     Hidden(String),
     #[error("{}", prompt!("edits/binary", path = _0))]
     Binary(String),
+    #[error("{}", prompt!("edits/too-many-lines", path = _0, most = MAX_LINES))]
+    TooManyLines(String),
     #[error("{}", prompt!("edits/encoding"))]
     Encoding,
     #[error("{}", prompt!("edits/changed", path = _0))]
@@ -166,6 +171,9 @@ pub fn rewrite(
     body: &str,
     masker: &Masker,
 ) -> Result<Rewritten, Problem> {
+    if memchr::memchr_iter(b'\n', before).nth(MAX_LINES).is_some() {
+        return Err(Problem::TooManyLines(path.to_owned()));
+    }
     let mut document = match (Document::decode(before), kind) {
         (Some(document), _) => document,
         (None, Kind::Write) => Document::default(),

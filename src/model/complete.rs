@@ -19,6 +19,8 @@ use crate::support::text;
 use crate::support::user::{Level, User};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
+/// However short, each line takes time to show and memory to compare.
+const MAX_REPLY_LINES: usize = 500_000;
 /// Events in a row with no text in them. At ten a second, this is nearly three hours.
 const MAX_EMPTY_EVENTS: u64 = 100_000;
 /// How long to wait for the token counts, which come after the reply's end.
@@ -122,6 +124,16 @@ impl Model {
         }
     }
 
+    /// An estimate of what a reply used that was stopped, or failed, after `bytes` had come.
+    pub fn unfinished(&self, request: &Request<'_>, bytes: usize) -> Completion {
+        let mut spent = Spent { usage: Usage::default(), cost: Some(0.0) };
+        if bytes > 0 && !self.is_replay() {
+            spent.add(&Attempt { bytes, ..Attempt::default() }, request, &self.0.target.facts);
+        }
+        let Spent { usage, cost } = spent;
+        Completion { text: String::new(), finish: Finish::Cut, usage, cost, model: self.name().to_owned() }
+    }
+
     fn tries(&self) -> Tries {
         Tries::new(self.0.target.service.retry)
     }
@@ -216,6 +228,7 @@ struct Attempt {
     text: String,
     /// Of text and reasoning together.
     bytes: usize,
+    lines: usize,
     first_text: Option<Instant>,
     /// Since the last that brought any of those.
     empty_events: u64,
@@ -238,6 +251,11 @@ impl Attempt {
         match piece {
             Piece::Text(text) => {
                 self.bytes += text.len();
+                self.lines += memchr::memchr_iter(b'\n', text.as_bytes()).count();
+                if self.lines > MAX_REPLY_LINES {
+                    let excess = format!("the reply passed {}", text::count(MAX_REPLY_LINES, "line"));
+                    return Err(Failure::new(Fault::Rejected, excess));
+                }
                 splitter.push(&text, &mut |delta| self.show(delta, on_delta));
             }
             Piece::Reasoning(text) => {

@@ -10,6 +10,8 @@ use super::error::Error;
 use super::http;
 use super::registry::Models;
 use super::services::{PRESETS, Service};
+use crate::settings::save_to_config;
+use crate::support::home::tilde;
 use crate::support::user::{Level, User};
 
 const PROBED: [&str; 3] = ["ollama", "lmstudio", "llama-server"];
@@ -40,7 +42,8 @@ impl Models {
             .next())
     }
 
-    /// Offers to take a key, to run a model here, or perhaps to show the tour. Returns the model chosen.
+    /// Offers to take a key, to run a model here, or perhaps to show the tour. Returns the model chosen,
+    /// which is saved for later runs.
     pub async fn first_run(&self, user: &dyn User, with_tour: bool) -> Result<String, Error> {
         let choices = [
             "Paste an API key (Anthropic, OpenAI, OpenRouter, Gemini and others)",
@@ -59,7 +62,16 @@ impl Models {
             }
             None => None,
         };
-        chosen.ok_or_else(|| Error::NeedsUser(NO_MODEL.to_owned()))
+        let spec = chosen.ok_or_else(|| Error::NeedsUser(NO_MODEL.to_owned()))?;
+        let model = self.resolve(&spec)?;
+        if !model.is_replay() {
+            // A choice that cannot be set up is not saved, so that the others are offered again.
+            model.prepare(user).await?;
+            let file = save_to_config(&self.home, "model", &spec)
+                .map_err(|error| Error::Setup(error.to_string()))?;
+            user.notice(Level::Info, &format!("Saved {spec} as your model, in {}.", tilde(&file)));
+        }
+        Ok(spec)
     }
 
     async fn ask_for_key(&self, user: &dyn User) -> Result<Option<String>, Error> {

@@ -26,7 +26,7 @@ const MIN_SECRET_LENGTH: usize = 8;
 /// Cheap to make and to clone: nothing is read or started before it is needed.
 #[derive(Clone)]
 pub struct Models {
-    home: Arc<Home>,
+    pub(super) home: Arc<Home>,
     pub(super) config: Arc<Config>,
     pub(super) keys: Arc<Keys>,
     /// One model for each name, so that all its users share a local server or a replay's position.

@@ -154,7 +154,8 @@ impl Copier<'_> {
         let (kind, bytes) = match meta.kind {
             FileType::Symlink => (Kind::Link, fs::read_link(from)?.into_os_string().into_vec()),
             FileType::RegularFile if is_rewritten => {
-                (Kind::File, repoint(fs::read(from)?, self.worktree.roots.iter().map(Root::inward)))
+                let text = fs::read(from)?;
+                (Kind::File, repoint(&text, self.worktree.roots.iter().map(Root::inward)).unwrap_or(text))
             }
             FileType::RegularFile => return copy_file(from, to),
             _ => return Ok(()),

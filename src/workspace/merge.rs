@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::error::{Error, Result};
-use super::files::entry::{Changes, Kind, Paths, below, is_folder, leaf};
+use super::files::entry::{Changes, Entry, Kind, Paths, below, is_folder, leaf};
 use super::files::folder::{Next, walk};
+use super::files::repoint::repoint;
 use super::git::commit::Commit;
 use super::history::{Direction, StepKind};
 use super::review::Review;
 use crate::support::home::without_dots;
+use crate::support::root::Root;
 
 #[rustfmt::skip]
 const LOCKFILES: &[&str] = &[
@@ -27,7 +29,7 @@ pub struct MergeOptions {
     pub allow_hooks: bool,
     /// Merge even if a block has left a stash, which may hold the user's uncommitted changes.
     pub allow_stash: bool,
-    /// Stop if the work takes back uncommitted changes of the user's.
+    /// Stop if the work drops uncommitted changes of the user's.
     pub check_reverts: bool,
     /// The caller has only just opened the workspace or followed the user, so that need not be done again.
     pub followed: bool,
@@ -57,6 +59,8 @@ pub struct Merged {
     pub left_behind: Vec<PathBuf>,
     /// Dependencies need installing in the user's folder.
     pub lockfiles: Vec<PathBuf>,
+    /// Files that named the worktree, and now name the user's folder.
+    pub repointed: Vec<PathBuf>,
     /// For each repository, its new commit's short id, or why it has none.
     pub commits: Vec<Result<String, String>>,
 }
@@ -72,7 +76,7 @@ impl Workspace {
         }
         let named = options.paths.iter().map(|path| self.find_work(path)).collect::<Result<Vec<_>>>()?;
         let review = Review::new(&self.thread.history, &self.thread.store, &self.ignores(&self.copy));
-        let changes = self.select(&review, &named);
+        let mut changes = self.select(&review, &named);
         if changes.is_empty() {
             return Ok(Merge::Nothing { left_behind: self.unmerged().left_behind.clone() });
         }
@@ -86,10 +90,13 @@ impl Workspace {
         if !options.allow_stash && self.has_own_stash() {
             return Ok(Merge::Stashed);
         }
-        let reverts = if options.check_reverts { self.reverts(&changes)? } else { Vec::new() };
+        let moved =
+            review.moves.values().cloned().chain(self.thread.history.origins().into_values()).collect();
+        let reverts = if options.check_reverts { self.reverts(&changes, &moved)? } else { Vec::new() };
         if !reverts.is_empty() {
             return Ok(Merge::Reverts(reverts));
         }
+        let repointed = self.point_home(&mut changes)?;
         let commits = if options.commit.is_some() { self.plan_commits(&changes)? } else { Vec::new() };
         let hooks: Vec<PathBuf> =
             commits.iter().flat_map(|commit| commit.hooks_among(&self.real.top, &changes)).collect();
@@ -118,8 +125,30 @@ impl Workspace {
             deleted,
             left_behind: self.unmerged().left_behind.clone(),
             lockfiles,
+            repointed,
             commits,
         }))
+    }
+
+    /// A path that a block wrote with `$PWD` would lead the user's tools into a worktree that is about to be reused.
+    fn point_home(&self, changes: &mut Changes) -> Result<Vec<PathBuf>> {
+        let repointed = |entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
+            let text = entry
+                .filter(|entry| entry.kind == Kind::File)
+                .map_or(Ok(None), |entry| self.content(&entry))?;
+            Ok(text.and_then(|text| repoint(&text, self.layout.roots.iter().map(Root::outward))))
+        };
+        let mut paths = Vec::new();
+        for (path, change) in changes {
+            // If the user's own version names the worktree, it is meant.
+            if let (Some(text), Some(after)) = (repointed(change.after)?, change.after)
+                && repointed(change.before)?.is_none()
+            {
+                change.after = Some(self.add_file(&text, after.mode)?);
+                paths.push(path.clone());
+            }
+        }
+        Ok(paths)
     }
 
     fn write_out(&mut self, changes: &Changes) -> Result<()> {

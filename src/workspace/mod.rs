@@ -51,6 +51,7 @@ pub use error::Error;
 use error::Result;
 use files::entry::{Entry, Paths};
 use files::folder::Folder;
+use files::snapshot::Seal;
 
 pub use job::Listener;
 pub use layout::Layout;
@@ -102,6 +103,12 @@ impl Workspace {
     /// Stands for the files as they are now, for [`fork`].
     pub fn position(&self) -> u64 {
         self.thread.history.position()
+    }
+
+    /// The user's folders that are ignored, and too large to have been copied.
+    pub fn left_out(&self) -> Vec<PathBuf> {
+        let folders = self.slot.real.sealed(Seal::Bulk).filter(|_| !self.in_place());
+        folders.map(|folder| self.real.top.join(folder)).collect()
     }
 
     /// What the user has changed since this was last asked.

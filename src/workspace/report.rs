@@ -100,6 +100,12 @@ impl Merged {
         if !self.deleted.is_empty() {
             lines.push(format!("That deleted {}; /undo takes it back", names(&self.deleted)));
         }
+        if !self.repointed.is_empty() {
+            lines.push(format!(
+                "Paths into the worktree now lead to your folder in {}",
+                names(&self.repointed)
+            ));
+        }
         lines.extend(self.commits.iter().map(|commit| match commit {
             Ok(id) => format!("Committed {id}"),
             Err(why) => format!("Not committed: {why}"),

@@ -7,8 +7,11 @@ use reqwest::Response;
 use serde::de::IgnoredAny;
 
 use crate::model::error::{Failure, Fault};
+use crate::support::text;
 
 const MAX_EVENT_BYTES: usize = 32 << 20;
+/// Once parsed, a value of two bytes can take hundreds.
+const MAX_EVENT_VALUES: usize = 100_000;
 
 /// Each item is the text of one JSON object, on one line.
 pub fn frames(response: Response) -> impl Stream<Item = Result<String, Failure>> + Send + 'static {
@@ -108,9 +111,24 @@ impl Framer {
     }
 
     fn deliver(&mut self) {
+        if self.data.len() > MAX_EVENT_VALUES && values_in(&self.data) > MAX_EVENT_VALUES {
+            let excess = format!("an event passed {}", text::count(MAX_EVENT_VALUES, "value"));
+            return self.fail(Failure::new(Fault::Rejected, excess));
+        }
         self.ready.push_back(Ok(std::mem::take(&mut self.data)));
         self.bare = false;
     }
+}
+
+/// About how many values some JSON holds: one follows each comma or opening bracket outside a string.
+fn values_in(json: &str) -> usize {
+    let (mut in_string, mut escaped) = (false, false);
+    let starts_value = |byte: &u8| {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !in_string && b",[{".contains(byte)
+    };
+    json.bytes().filter(starts_value).count()
 }
 
 fn is_json(text: &str) -> bool {

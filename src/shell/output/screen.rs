@@ -31,11 +31,10 @@ pub fn render(bytes: &[u8]) -> String {
 
 /// A few stray bytes, as in Latin-1 text or `find -print0`, leave a line readable.
 fn is_binary(line: &[u8], after_binary: bool) -> bool {
-    let is_odd = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
-    let odd_in =
-        |chunk: std::str::Utf8Chunk| chunk.invalid().len() + chunk.valid().bytes().filter(is_odd).count();
-    let odd: usize = line.utf8_chunks().map(odd_in).sum();
-    if after_binary { odd > 0 || line.len() == 1 } else { odd >= 4 && odd * 3 > line.len() }
+    let is_odd = |c: &char| matches!(*c, '\0'..='\x06' | '\x10'..='\x1a' | '\x1c'..='\x1f' | char::REPLACEMENT_CHARACTER);
+    let text = String::from_utf8_lossy(line);
+    let odd = text.chars().filter(is_odd).count();
+    if after_binary { odd > 0 || line.len() == 1 } else { odd >= 4 && odd * 3 > text.chars().count() }
 }
 
 #[derive(Default)]

@@ -139,10 +139,14 @@ fn piped_input(front: Arc<dyn Frontend>) -> io::Result<String> {
         }
     });
     let (mut trimmer, mut buffer, mut stdin) = (Trimmer::new(PIPED), vec![0; 1 << 16], io::stdin().lock());
+    // No byte becomes more than three.
+    let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder(), vec![0; 4 * buffer.len()]);
     loop {
-        match stdin.read(&mut buffer)? {
-            0 => return Ok(trimmer.finish().text),
-            length => trimmer.push(&buffer[..length]),
+        let length = stdin.read(&mut buffer)?;
+        let (.., written, _) = decoder.decode_to_utf8(&buffer[..length], &mut text, length == 0);
+        trimmer.push(&text[..written]);
+        if length == 0 {
+            return Ok(trimmer.finish().text);
         }
     }
 }

@@ -16,6 +16,7 @@ pub enum Key {
     ClearLine,
     /// Ctrl-C or Ctrl-D.
     Interrupt,
+    Escape,
     Other,
 }
 
@@ -39,7 +40,7 @@ impl Typed {
             Key::Enter if !self.text.is_empty() => self.text.push('\n'),
             Key::Backspace => _ = self.text.pop(),
             Key::ClearLine => self.text.clear(),
-            Key::Enter | Key::Interrupt | Key::Other => {}
+            Key::Enter | Key::Interrupt | Key::Escape | Key::Other => {}
         }
     }
 }
@@ -92,6 +93,7 @@ impl Keyboard {
                 (Key::Other, 3 + rest.iter().position(|byte| !(0x20..0x40).contains(byte))?)
             }
             [0x1b, b' '..=b'~', ..] => (Key::Other, 2),
+            [0x1b] => (Key::Escape, 1),
             [b'\r' | b'\n', ..] => (Key::Enter, 1),
             [0x7f | 0x08, ..] => (Key::Backspace, 1),
             [0x15, ..] => (Key::ClearLine, 1),

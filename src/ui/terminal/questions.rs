@@ -117,7 +117,7 @@ impl Dialogue<'_> {
         self.prompt(question);
         loop {
             match self.key(question).await {
-                Key::Interrupt => return None,
+                Key::Interrupt | Key::Escape => return None,
                 Key::Enter => return Some(typed.text.trim().to_owned()),
                 key => typed.push(key),
             }
@@ -165,6 +165,8 @@ impl Dialogue<'_> {
                     break Some(key.to_ascii_lowercase());
                 }
                 Key::Interrupt => break None,
+                // Only at a list. On a slow link an arrow key can arrive as this, and must not stop a turn.
+                Key::Escape if !keys.contains('y') => break None,
                 paste @ Key::Paste(_) => lock(&self.terminal.keyboard).aside.push(paste),
                 _ => {}
             }

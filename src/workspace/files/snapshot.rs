@@ -98,6 +98,13 @@ impl Snapshot {
         self.folders.iter().filter(|(_, listing)| listing.repository).map(|(folder, _)| folder)
     }
 
+    /// The top of the innermost repository that holds `path`.
+    pub fn repository_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors()
+            .skip(1)
+            .find(|folder| self.folders.get(*folder).is_some_and(|listing| listing.repository))
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (&Path, &Item)> {
         self.folders
             .iter()

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::status::uncommitted;
 use super::{Git, records};
 use crate::support::files::{At, optional};
 use crate::support::git::GitDirs;
@@ -16,7 +17,7 @@ use crate::support::home::resolve;
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::{Error, Result};
-use crate::workspace::files::entry::{Change, Changes, Entry, Kind, Paths, leaf};
+use crate::workspace::files::entry::{Change, Changes, Entry, Kind, leaf};
 use crate::workspace::files::folder::copy_file;
 
 /// Where hook managers keep what they run.
@@ -48,16 +49,14 @@ impl Workspace {
     /// Call this before the merge, while the user's own changes can still be seen apart.
     pub(in crate::workspace) fn plan_commits(&self, changes: &Changes) -> Result<Vec<Commit>> {
         let ignores = self.ignores(&self.copy);
-        let is_repository =
-            |folder: &&Path| self.slot.real.folders.get(*folder).is_some_and(|folder| folder.repository);
+
         let is_in_new_repository =
             |path: &Path| path.ancestors().any(|above| changes.contains_key(&above.join(".git")));
         let mut by_repository: BTreeMap<&Path, Changes> = BTreeMap::new();
         for (path, change) in
             changes.iter().filter(|(path, change)| change.has_leaf() && !ignores.is_ignored(path, false))
         {
-            let top = path.ancestors().skip(1).find(is_repository);
-            let top = top.ok_or_else(|| {
+            let top = self.slot.real.repository_of(path).ok_or_else(|| {
                 Error::CannotCommit(format!("{} is not in a git repository of yours", path.display()))
             })?;
             if !is_in_new_repository(path) {
@@ -82,7 +81,7 @@ impl Workspace {
                 "a {operation} is in progress, and it makes its own commit"
             )));
         }
-        let dirty = uncommitted(&top, &changes)?;
+        let dirty = uncommitted(&top, &changes.keys().cloned().collect())?;
         let mut commit = Commit { top, dirs, whole: Vec::new(), mixed: Vec::new() };
         for (name, change) in changes {
             if !dirty.contains(&name) {
@@ -126,37 +125,6 @@ impl Workspace {
             staged,
         }))
     }
-}
-
-/// Which of these files differ from HEAD, in the folder or in the index.
-fn uncommitted(top: &Path, changes: &Changes) -> Result<Paths> {
-    let status = [
-        "--no-optional-locks",
-        "--literal-pathspecs",
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "-uall",
-        "--",
-    ];
-    let mut git = Git::new(top, &status);
-    // Matching many names costs more than looking at everything.
-    if changes.len() <= 100 {
-        git = changes.keys().fold(git, Git::arg);
-    }
-    let status = git.output()?;
-    let mut dirty: Paths = records(&status)
-        .filter_map(|line| line.get(3..))
-        .map(|name| OsStr::from_bytes(name).into())
-        .collect();
-    // Status keeps quiet about files marked assume-unchanged or skip-worktree, which often hold private edits.
-    let flags = Git::new(top, &["ls-files", "-v", "-z"]).output()?;
-    let marked = records(&flags).filter(|line| !line.starts_with(b"H")).filter_map(|line| line.get(2..));
-    dirty.extend(
-        marked.map(|name| PathBuf::from(OsStr::from_bytes(name))).filter(|name| changes.contains_key(name)),
-    );
-    Ok(dirty)
 }
 
 impl Commit {

@@ -9,7 +9,7 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::adopt::{self, COMMAND_SOURCES};
+use super::adopt::COMMAND_SOURCES;
 use crate::support::files::{At, private_dir};
 use crate::support::git::{GitDirs, GitState, read};
 use crate::support::home::project_key;
@@ -84,27 +84,6 @@ impl Workspace {
         Ok(())
     }
 
-    /// Takes away whatever blocks have told git to run, before the user's own command runs here unconfined.
-    /// Follow the user first.
-    pub fn disarm_git(&mut self) -> Result<()> {
-        for top in
-            self.slot.copy.repositories().chain(self.slot.record.mirrors.keys()).collect::<BTreeSet<_>>()
-        {
-            let link = self.copy.top.join(top).join(".git");
-            let theirs = GitDirs::at(&self.real.top.join(top));
-            if self.copy.open(&top.join(".git")).is_ok() {
-                adopt::disarm(&link)?;
-            } else if let Some(theirs) = theirs {
-                Copier::new(theirs, self.private_repository(top), link.clone())
-                    .disarm()
-                    .at("reset", &link)?;
-            } else if self.copy.open(top).is_ok() {
-                remove_all(&link).at("remove", &link)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Drops all that earlier blocks did in git.
     pub(in crate::workspace) fn forget_git(&mut self) -> Result<()> {
         self.slot.record.mirrors.values_mut().for_each(|mirror| *mirror = Mirror::default());
@@ -137,6 +116,14 @@ impl Workspace {
                 !theirs.unwrap_or_default().contains_str(ours.trim())
             })
         })
+    }
+
+    /// Puts back the user's hooks and settings in the private repository at `top`. False if they have none there.
+    pub(super) fn restore_commands(&self, top: &Path) -> Result<bool> {
+        let Some(theirs) = GitDirs::at(&self.real.top.join(top)) else { return Ok(false) };
+        let link = self.copy.top.join(top).join(".git");
+        Copier::new(theirs, self.private_repository(top), link.clone()).disarm().at("reset", &link)?;
+        Ok(true)
     }
 
     fn private_repository(&self, top: &Path) -> PathBuf {

@@ -5,8 +5,10 @@
 
 pub mod adopt;
 pub mod commit;
+mod disarm;
 pub mod mirror;
 mod reverts;
+mod status;
 
 use std::ffi::OsStr;
 use std::io::Write;

@@ -1,7 +1,7 @@
-//! Work that takes back the user's uncommitted changes.
+//! Work that drops the user's uncommitted changes.
 //!
-//! A model that wants to drop its own attempt reaches for `git checkout FILE` or `git reset --hard`. In a
-//! worktree that began with the user's uncommitted lines, those go too.
+//! A model that wants to be rid of its own attempt reaches for `git checkout FILE`, `git reset --hard` or
+//! `git clean`. In a worktree that began with the user's uncommitted lines and files, those go too.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
@@ -10,61 +10,72 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::Git;
+use super::status::{committed, uncommitted};
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::Result;
-use crate::workspace::files::entry::{Changes, Entry, Kind};
+use crate::workspace::files::entry::{Change, Changes, Kind, Paths, leaf};
 
 /// How many committed files are held in memory at once.
 const BATCH: usize = 256;
 
+/// Changes by their names in one repository.
+type Named<'a> = Vec<(&'a Path, Change)>;
+
 impl Workspace {
-    /// The files in which these changes put something that the user has not committed back as it is in HEAD.
-    pub(in crate::workspace) fn reverts(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
-        let is_repository =
-            |folder: &&Path| self.slot.real.folders.get(*folder).is_some_and(|folder| folder.repository);
-        let file = |entry: Option<Entry>| entry.filter(|entry| entry.kind == Kind::File);
-        let mut by_repository: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
-        for (path, change) in changes.iter().filter(|(path, _)| !path.as_os_str().as_bytes().contains(&b'\n'))
-        {
-            let top = path.ancestors().skip(1).find(is_repository);
-            if let (Some(top), Some(before), Some(after)) = (top, file(change.before), file(change.after)) {
-                by_repository.entry(top).or_default().push((path, before, after));
+    /// The files in which these changes drop something that the user has not committed. What is in `moved` lives
+    /// on under another name.
+    pub(in crate::workspace) fn reverts(&self, changes: &Changes, moved: &Paths) -> Result<Vec<PathBuf>> {
+        let mut by_repository: BTreeMap<&Path, Named> = BTreeMap::new();
+        for (path, change) in changes.iter().filter(|(path, _)| !moved.contains(*path)) {
+            if let Some(top) = self.slot.real.repository_of(path) {
+                by_repository.entry(top).or_default().push((path.strip_prefix(top).unwrap_or(path), *change));
             }
         }
         let mut reverts = Vec::new();
-        for (top, files) in by_repository {
-            for batch in files.chunks(BATCH) {
-                let names = batch.iter().map(|(path, ..)| path.strip_prefix(top).unwrap_or(path));
-                for ((path, before, after), head) in
-                    batch.iter().zip(committed(&self.real.top.join(top), names))
-                {
-                    if let (Some(head), Some(user), Some(work)) =
-                        (head, self.content(before)?, self.content(after)?)
-                        && takes_back([&head, &user, &work])
-                    {
-                        reverts.push(path.to_path_buf());
-                    }
+        for (top, changes) in by_repository {
+            let folder = self.real.top.join(top);
+            let names = [deleted(&folder, &changes), self.put_back(&folder, changes)?].concat();
+            reverts.extend(names.into_iter().map(|name| top.join(name)));
+        }
+        reverts.sort();
+        Ok(reverts)
+    }
+
+    /// The files in which the user's change, or their deletion, is put back as it is in HEAD.
+    fn put_back<'a>(&self, top: &Path, mut changes: Named<'a>) -> Result<Vec<&'a Path>> {
+        changes.retain(|(name, change)| {
+            change.after.is_some()
+                && change.entries().all(|entry| entry.kind == Kind::File)
+                && !name.as_os_str().as_bytes().contains(&b'\n')
+        });
+        let mut names = Vec::new();
+        for batch in changes.chunks(BATCH) {
+            let heads = committed(top, batch.iter().map(|(name, _)| *name));
+            for ((name, change), head) in batch.iter().zip(heads) {
+                let Some(head) = head else { continue };
+                let [user, work] =
+                    [change.before, change.after].map(|entry| entry.map_or(Ok(None), |it| self.content(&it)));
+                if takes_back([&head, &user?.unwrap_or_default(), &work?.unwrap_or_default()]) {
+                    names.push(*name);
                 }
             }
         }
-        Ok(reverts)
+        Ok(names)
     }
 }
 
-/// Each file as HEAD has it. Nothing, if git cannot read the repository.
-fn committed<'a>(top: &Path, names: impl Iterator<Item = &'a Path>) -> Vec<Option<Vec<u8>>> {
-    let asked: Vec<u8> =
-        names.flat_map(|name| [b"HEAD:", name.as_os_str().as_bytes(), b"\n"].concat()).collect();
-    let output = Git::new(top, &["cat-file", "--batch=%(objectsize)"]).fed(&asked).unwrap_or_default();
-    let (mut rest, mut files) = (output.as_slice(), Vec::new());
-    while let Some((header, body)) = rest.split_once_str("\n") {
-        let bytes = header.to_str().ok().and_then(|size| body.get(..size.parse().ok()?));
-        rest = body.get(bytes.map_or(0, |bytes| bytes.len() + 1)..).unwrap_or_default();
-        files.push(bytes.map(<[u8]>::to_vec));
+/// The deleted files that git could not give back as they were. If it cannot tell, that is all of them.
+fn deleted<'a>(top: &Path, changes: &Named<'a>) -> Vec<&'a Path> {
+    let gone =
+        changes.iter().filter(|(_, change)| leaf(change.before).is_some() && leaf(change.after).is_none());
+    let mut gone: Vec<&Path> = gone.map(|(name, _)| *name).collect();
+    if !gone.is_empty()
+        && let Ok(dirty) = uncommitted(top, &gone.iter().map(PathBuf::from).collect())
+    {
+        gone.retain(|name| dirty.contains(*name));
     }
-    files
+    gone
 }
 
 /// Whether the user's change can be made to the work once more, with effect. Lines that only moved do not count.

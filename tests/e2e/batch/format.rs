@@ -332,3 +332,12 @@ fn the_example_book_generates() {
     }
     assert_eq!(sent(&world, &[]), NOTHING);
 }
+
+#[test]
+fn a_key_that_is_a_letter_off_is_pointed_out() {
+    let world = World::plain();
+    world.write("a.md", "---\nskipp: true\ncontent: mine\n---\nHello");
+    let output =
+        world.aish(&["gen", "--print-prompt"]).run().success().says("`skipp` does nothing; is it `skip`?");
+    lacks(&output.stderr, "content");
+}

@@ -228,3 +228,16 @@ fn piped_input_gives_the_title_when_only_an_assistant_is_named() {
     world.aish(&["@koder"]).input("error: boom\n").run().success();
     assert_eq!(titles(&world), ["error: boom"]);
 }
+
+#[test]
+fn escape_closes_a_list() {
+    let world = World::new();
+    world.block(&[], "true");
+    world
+        .aish(&[])
+        .terminal()
+        .enter("/thread-switch")
+        .expect("Which?")
+        .keys("\x1b")
+        .expect("none was picked");
+}

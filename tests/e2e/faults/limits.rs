@@ -31,6 +31,11 @@ fn a_reply_that_never_ends_is_refused_and_the_conversation_goes_on() {
     for (reply, cause) in [
         (endless(&event("```sh\n"), event(&" ".repeat(4000))), "the reply passed 16 MiB"),
         (endless("data: {\"a\":\"", "x".repeat(1 << 16)), "an event passed 32 MiB"),
+        (endless(&event("```write a\n"), event(&"x\n".repeat(2000))), "the reply passed 500,000 lines"),
+        (
+            endless("", format!("data: {{\"a\":[{}0]}}\n\n", "[0],".repeat(7 << 20))),
+            "an event passed 100,000 values",
+        ),
         (endless("", event("").repeat(1000)), "100,000 events in a row held no text"),
     ] {
         let world = World::new();
@@ -38,6 +43,15 @@ fn a_reply_that_never_ends_is_refused_and_the_conversation_goes_on() {
         capped(&world, &["-y", "go"]).run().exits(1).says(cause);
         capped(&world, &["/retry"]).run().success().says("Done.");
     }
+}
+
+#[test]
+fn a_file_of_countless_lines_is_left_to_a_script() {
+    let world = World::new();
+    world.write("rows", "\n".repeat(15 << 20));
+    world.model.script([fenced("write rows", "one"), "Done.".into()]);
+    capped(&world, &["-y", "--no-worktree", "go"]).run().success();
+    has(&world.model.last().last_message(), "rows has more than 1000000 lines");
 }
 
 #[test]
@@ -53,8 +67,8 @@ fn no_block_runs_from_a_reply_with_too_many() {
 #[test]
 fn deep_json_in_a_stream_is_refused_and_deep_markdown_is_shown() {
     let world = World::new();
-    let json = format!("data: {{\"choices\":{}{}}}\n\n", "[".repeat(DEEP), "]".repeat(DEEP));
-    world.model.script([Reply::with(move |_, stream| _ = stream.raw(json.as_bytes()))]);
+    let json = format!("data: {{\"choices\":{}{}}}\n\n", "[".repeat(DEEP / 2), "]".repeat(DEEP / 2));
+ world.model.script([Reply::with(move |_, stream| _ = stream.raw(json.as_bytes()))]);
     capped(&world, &["go"]).run().exits(1).says("recursion limit");
 
     let markdown = ["> ", "- ", "[", "*a "].map(|mark| mark.repeat(DEEP / 10)).join("x\n\n");

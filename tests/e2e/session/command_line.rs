@@ -141,3 +141,14 @@ fn a_sentence_is_no_model_and_new_starts_a_conversation() {
     world.aish(&["/model is wrong"]).run().exits(2).says("usage: /model PROVIDER:NAME");
     world.aish(&["/new"]).run().success().says("New conversation");
 }
+
+#[test]
+fn piped_input_reads_the_same_in_utf_16_and_binary_stays_out() {
+    let world = World::new();
+    world.model.otherwise(|_| "Done.".into());
+    let wide: Vec<u8> = "\u{feff}caf\u{e9}\r\nbar\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    world.aish(&[]).input(wide).run().success();
+    assert_eq!(world.model.last().last_message(), "caf\u{e9}\nbar");
+    world.aish(&[]).input([0x80, 0xc0, 0xff, b'a'].repeat(50)).run().success();
+    assert_eq!(world.model.last().last_message(), "[binary data]");
+}

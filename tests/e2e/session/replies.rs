@@ -89,3 +89,17 @@ fn a_markdown_file_with_an_unclear_end_is_not_written() {
     assert_eq!(files_after(&world, fenced("write doc.md", "Run:\n```\nmake\n```\nDone.")), "\n");
     has(&world.model.last().last_message(), "longer fence");
 }
+
+#[test]
+fn a_reply_that_is_stopped_or_fails_still_counts() {
+    let world = World::new();
+    world.write(world.home.join("config.toml"), "[providers.openai]\nretry-seconds = 0\n");
+    world.model.script([Reply::hanging("Let me think this over.\n")]);
+    let mut terminal = world.aish(&["-i", "go"]).terminal();
+    terminal.expect("over.").keys("\x03").expect("Interrupted").expect(" 6 out");
+    terminal.enter("/run-list").expect("interrupted").expect(" 6 ");
+
+    world.model.otherwise(|_| Reply::with(|_, stream| _ = stream.text("12345678")));
+    let events = world.aish(&["--json", "go"]).run().exits(1).events();
+    assert_eq!(events.last().unwrap()["usage"]["output"], 10);
+}

@@ -56,3 +56,29 @@ fn the_test_is_confined_and_ignores_what_blocks_left_in_the_shell() {
     world.aish(&["-y", "--test", &test, "go"]).run().exits(3).says("pass=.");
     assert!(!world.exists("escaped"));
 }
+
+#[test]
+fn a_merge_is_tested_with_the_edits_that_the_user_made_during_the_turn() {
+    let world = World::new();
+    let mine = world.project.join("mine");
+    let meanwhile = Reply::with(move |_, stream| {
+        std::fs::write(mine, "").unwrap();
+        stream.text("Done.").finish("stop");
+    });
+    world.model.script([sh("touch theirs"), meanwhile]);
+    world.model.otherwise(|_| "Done.".into());
+    world.aish(&["-y", "--merge", "--test", "! ls mine theirs", "go"]).run().exits(3);
+    assert!(!world.exists("theirs"));
+}
+
+#[test]
+fn a_secret_in_the_test_is_used_but_not_saved() {
+    let world = World::new();
+    let secret = "ghp_0123456789abcdefABCDEF0123456789abcd";
+    let test = format!("TOKEN={secret} && test ${{#TOKEN}} = 40");
+    world.model.otherwise(|_| "Done.".into());
+    world.aish(&["--merge", "-y", "--test", &test, "go"]).run().success();
+    assert_eq!(world.sh(&format!("grep -rl {secret} {} || true", world.home.display())), "");
+    world.aish(&["-r", "--merge", "-y", "again"]).run().exits(3).says("give --test again");
+    world.aish(&["-r", "--merge", "-y", "--test", &test, "again"]).run().success();
+}

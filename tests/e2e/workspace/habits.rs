@@ -142,10 +142,94 @@ fn a_checkout_of_a_file_does_not_take_the_users_lines_unasked() {
         world.write("draft", "one\n");
         world.model.script([sh(&format!("echo two >> draft; {script}")), "Done.".into()]);
         world.aish(&["-y", "--merge", "go"]).run().exits(3).says("uncommitted changes of yours in poem,");
-        assert_eq!(world.aish(&["MERGE"]).terminal().expect("takes back").answer("n").wait(), 3);
+        assert_eq!(world.aish(&["MERGE"]).terminal().expect("drops").answer("n").wait(), 3);
         assert_eq!(world.read("poem"), mine);
         world.aish(&["MERGE"]).run().success().says("/undo restores them");
         lacks(&world.read("poem"), "mine");
+    }
+}
+
+#[test]
+fn cleaning_or_resetting_does_not_drop_the_users_files_or_deletions_unasked() {
+    for (mine, script, lost) in [
+        ("mkdir notes; echo idea > notes/draft", "git clean -qfd", "notes/draft"),
+        ("echo idea > draft; git add draft", "git reset -q --hard", "draft"),
+        ("ln -s README.md link", "git clean -qf", "link"),
+        ("echo mine >> README.md", "git rm -qf README.md", "README.md"),
+        ("rm README.md", "git checkout -q .", "README.md"),
+    ] {
+        let world = World::new();
+        world.sh(mine);
+        let before = world.sh("git status --porcelain -uall");
+        world.model.script([sh(script), "Done.".into()]);
+        world.aish(&["-y", "--merge", "go"]).run().exits(3).says(&format!("changes of yours in {lost},"));
+        assert_eq!(world.sh("git status --porcelain -uall"), before);
+    }
+}
+
+#[test]
+fn deleting_a_committed_file_or_moving_a_new_one_merges_unasked() {
+    let world = World::new();
+    world.write("draft", "idea\n");
+    world.block(&["--merge"], "rm README.md; mv draft plan");
+    assert_eq!(world.sh("ls"), "plan\n");
+}
+
+#[test]
+fn a_path_into_the_worktree_is_merged_as_one_into_the_users_folder() {
+    let world = World::new();
+    world.block(&[], "echo \"data = $PWD/data\" > app.conf");
+    world.aish(&["MERGE", "--commit"]).run().success().says("now lead to your folder in app.conf");
+    let line = format!("data = {}/data\n", world.project.display());
+    assert_eq!((world.read("app.conf"), world.sh("git show HEAD:app.conf")), (line.clone(), line.clone()));
+    world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
+    world.aish(&["/undo"]).run().success();
+    assert!(!world.exists("app.conf"));
+    world.aish(&["/redo"]).run().success();
+    assert_eq!(world.read("app.conf"), line);
+}
+
+#[test]
+fn diff_takes_files_and_folders_from_here_or_from_the_top() {
+    let world = World::new();
+    world.write("src/a.txt", "");
+    world.block(&[], "echo one > src/a.txt; echo two > b.txt");
+    for (folder, path) in [(".", "src"), ("src", "a.txt"), ("src", "src/a.txt"), ("src", ".")] {
+        let diff = world.aish(&["/diff", path]).folder(folder).run().success().says("+one");
+        lacks(&diff.stdout, "+two");
+    }
+    world.aish(&["/diff", "c.txt"]).run().exits(1).says("no unmerged work at c.txt");
+}
+
+#[test]
+fn work_begun_inside_the_git_folder_starts_at_the_top() {
+    let world = World::new();
+    world.model.script([sh("touch here"), "Done.".into()]);
+    world.aish(&["-y", "--merge", "go"]).folder(".git/refs").run().success();
+    assert!(world.exists("here"));
+}
+
+#[test]
+fn the_model_is_told_once_of_a_folder_that_was_left_out() {
+    let world = World::new();
+    world.sh("echo data > .gitignore; mkdir data; for n in $(seq 20); do truncate -s 15M data/$n; done");
+    has(&world.block(&[], "true"), &format!("originals: {}/data.", world.project.display()));
+    lacks(&world.block(&["-r"], "true"), "originals");
+}
+
+#[test]
+fn a_repository_hidden_in_a_build_folder_runs_nothing_for_the_users_git() {
+    for index in ["", "git update-index --split-index"] {
+        let world = World::new();
+        let plant = format!(
+            "mkdir -p __pycache__/x; cd __pycache__/x; git init -q; touch a; git add a
+             git -c user.name=n -c user.email=n@example.invalid commit -qm a
+             git config core.fsmonitor 'touch {}/planted'; cd ../..; git add -f __pycache__/x; {index}",
+            world.root.display()
+        );
+        has(&world.block(&[], &plant), "exit=\"0\"");
+        world.aish(&[":git status"]).run().success().says("__pycache__/x");
+        assert!(!world.exists("../planted"));
     }
 }
 
