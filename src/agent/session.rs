@@ -70,11 +70,11 @@ impl Launch {
     /// The conversation last used in this folder's project.
     pub fn latest(&self) -> Result<Option<Location>> {
         let (store, root) = (Store::new(&self.home), self.root()?);
-        if let Some(latest) = store.latest(&root)? {
+        if let Some(latest) = store.latest(&[&root, &self.folder])? {
             return Ok(Some(latest));
         }
         let former = workspace::former_roots(&self.home, &root);
-        Ok(former.iter().find_map(|former| store.latest(former).transpose()).transpose()?)
+        Ok(former.iter().find_map(|former| store.latest(&[former]).transpose()).transpose()?)
     }
 }
 
@@ -151,6 +151,10 @@ impl Session {
         settings.add_project(&root, &launch.trust, &*front).await?;
         let mut projects = projects_of(thread.meta(), &settings, &launch.folder)?;
         if !matches!(which, Which::Look(_)) {
+            let is_outside = !projects.list.iter().any(|project| launch.folder.starts_with(&project.root));
+            if is_outside && matches!(which, Which::New) {
+                thread.update(|meta| meta.called_from = vec![launch.folder.clone()])?;
+            }
             adopt(&mut thread, &mut projects, &settings, home)?;
         }
         let models = Models::new(home, settings.sections()?);

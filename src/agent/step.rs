@@ -102,7 +102,16 @@ impl Session {
         let mut ending = self.settings.dry_run.then_some(Ending::Done);
         for (index, block) in reply.blocks.iter().enumerate().skip(journal.results.len()) {
             let Some(done) = self.run_block(block, turn, &mut journal).await? else {
-                self.warn("Not run: there is no terminal to ask at. Confirm it with aish -r, or pass -y.");
+                let unattended = match block.action {
+                    Action::Host => ", or pass -y and --no-sandbox",
+                    Action::Background => ", or pass -y and --net",
+                    Action::Tool(_) => ", or name the tool under `allow` in the assistant's file",
+                    _ if self.settings.yes => "",
+                    _ => ", or pass -y",
+                };
+                self.warn(&format!(
+                    "Not run: there is no terminal to ask at. Confirm it with aish -r{unattended}."
+                ));
                 return Ok(Some(Ending::NeedsUser));
             };
             if done.outcome == Outcome::Interrupted {

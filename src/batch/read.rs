@@ -95,7 +95,7 @@ impl Batch {
             }
             accepted.extend(wishes);
             let lines = accepted.iter().map(String::as_str).collect::<Vec<_>>().join("\n");
-            if !services.trust.check(&source.root.join(conversation::SYSTEM), &lines, &*services.user).await {
+            if !services.trust.check(&source.root, &lines, &*services.user).await {
                 return Err(Error::Untrusted);
             }
             source.accepted.append(&mut tree.findings.outside);

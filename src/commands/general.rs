@@ -59,7 +59,9 @@ async fn set_key(session: &mut Session, mut words: Vec<String>) -> Result<Ending
         None => session.front.secret("Key (not shown)").await,
     };
     let key = key.filter(|key| !key.trim().is_empty());
-    let key = key.ok_or(Error::NeedsUser("no key was given; run /set-key at a terminal".to_owned()))?;
+    let key = key.ok_or(Error::NeedsUser(
+        "no key was given, so none was saved; /set-key KEY needs no question".to_owned(),
+    ))?;
     session.masker.add("API_KEY", key.trim());
     let provider = match named {
         Some(provider) => provider,
@@ -68,7 +70,8 @@ async fn set_key(session: &mut Session, mut words: Vec<String>) -> Result<Ending
     session.report(session.models.set_key(&provider, &key)?);
     let in_use = session.named_model().and_then(|spec| session.models.resolve(spec).ok());
     if let Some(model) = in_use.filter(|model| model.provider() != provider) {
-        session.report(format!("The model is still {}; -m {provider} switches.", model.name()));
+        let name = if session.models.resolve(&provider).is_ok() { "" } else { ":NAME" };
+        session.report(format!("The model is still {}; -m {provider}{name} switches.", model.name()));
     }
     Ok(Ending::Done)
 }

@@ -25,8 +25,14 @@ pub struct Entries(String);
 
 impl Entries {
     pub fn ids(&self, project: Option<&Path>) -> impl Iterator<Item = &str> {
-        let key = project.map(key).unwrap_or_default();
-        self.0.lines().filter(move |line| line.contains(&key)).filter_map(|line| line.split('/').next())
+        self.ids_of(project.as_slice())
+    }
+
+    /// Those that have any of `folders`; with none, all.
+    pub fn ids_of(&self, folders: &[&Path]) -> impl Iterator<Item = &str> + use<'_> {
+        let keys: Vec<String> = folders.iter().map(|folder| key(folder)).collect();
+        let is_wanted = move |line: &&str| keys.is_empty() || keys.iter().any(|key| line.contains(key));
+        self.0.lines().filter(is_wanted).filter_map(|line| line.split('/').next())
     }
 }
 
@@ -36,7 +42,8 @@ fn key(folder: &Path) -> String {
 
 fn entry(id: &str, meta: &Meta) -> String {
     let elsewhere = (!meta.projects.contains(&meta.started_in)).then_some(&meta.started_in);
-    let keys: String = meta.projects.iter().chain(elsewhere).map(|folder| key(folder)).collect();
+    let keys: String =
+        meta.projects.iter().chain(elsewhere).chain(&meta.called_from).map(|folder| key(folder)).collect();
     format!("{id}{keys}/\n")
 }
 

@@ -24,18 +24,15 @@ pub struct Meta {
     /// Empty for a prompt folder that aish has not continued before.
     #[serde(with = "paths")]
     pub projects: Vec<PathBuf>,
-    /// Where aish was started.
+    /// Where its first block starts.
     #[serde(with = "path")]
     pub started_in: PathBuf,
+    /// Where aish was started, if that is outside the projects.
+    #[serde(with = "paths", skip_serializing_if = "Vec::is_empty")]
+    pub called_from: Vec<PathBuf>,
     /// The options that a resumed conversation keeps, by long name.
     pub settings: BTreeMap<String, String>,
     pub assistant: Option<String>,
-}
-
-impl Meta {
-    pub fn new(projects: Vec<PathBuf>, started_in: PathBuf) -> Self {
-        Self { projects, started_in, ..Self::default() }
-    }
 }
 
 /// The file's content.

@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! let store = Store::new(&home);
-//! let mut thread = match store.latest(&cwd)? {
+//! let mut thread = match store.latest(&[&cwd])? {
 //!     Some(found) => store.open(&found)?,                // locked until dropped
-//!     None => store.create(Meta::new(projects, cwd)),    // nothing on disk yet
+//!     None => store.create(Meta::default()),             // nothing on disk yet
 //! };
 //! thread.refresh()?;                                     // edits made by any other means
 //! for problem in thread.take_problems() { warn(problem) }

@@ -82,9 +82,9 @@ impl Store {
         Thread::open(self.index.clone(), location.clone(), None)
     }
 
-    /// The conversation last used in `project`, or started there.
-    pub fn latest(&self, project: &Path) -> Result<Option<Location>> {
-        Ok(self.index.read()?.ids(Some(project)).find_map(|id| self.by_id(id)))
+    /// The conversation last used in any of these projects, or started in any of these folders.
+    pub fn latest(&self, folders: &[&Path]) -> Result<Option<Location>> {
+        Ok(self.index.read()?.ids_of(folders).find_map(|id| self.by_id(id)))
     }
 
     /// The conversation with exactly this id.

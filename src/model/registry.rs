@@ -133,6 +133,9 @@ impl Models {
     fn target(&self, spec: &str) -> Result<Target, Error> {
         let (service, name) = self.split(spec.trim())?;
         let name = if name.is_empty() { service.preset.default_model } else { name };
+        if name.is_empty() && service.preset.name.is_empty() {
+            return Err(Error::Setup(format!("name one of its models too, as in {}:NAME", service.name)));
+        }
         let name = catalog::expand(&service.name, name);
         // A saved name must mean the same from any folder.
         let is_path = match service.api {

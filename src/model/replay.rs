@@ -81,7 +81,7 @@ impl Provider for Replay {
     async fn prepare(&self, target: &Target, user: &dyn User) -> Result<(), Error> {
         self.announced.call_once(|| {
             let label = format!(
-                "Replay of {}: the replies are saved, whatever you type. Blocks really run.",
+                "Replay of {}: the replies are saved, whatever you type. In a turn, blocks really run.",
                 target.model
             );
             user.notice(Level::Info, &label);

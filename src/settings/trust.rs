@@ -19,7 +19,7 @@ impl Trust {
         Self { records: home.data.join("trust"), accept_all }
     }
 
-    /// Whether the user accepts `risky`: the lines of the file at `origin` that need trust.
+    /// Whether the user accepts `risky`: the lines of the file or folder at `origin` that need trust.
     /// Asks the first time and after each change to them.
     pub async fn check(&self, origin: &Path, risky: &str, user: &dyn User) -> bool {
         let risky = risky.trim();

@@ -8,11 +8,12 @@ use rustc_hash::FxHashSet;
 use super::error::{Error, Result};
 use super::files::entry::{Change, Changes, Paths, leaf};
 use super::files::folder::{Folder, Next, walk};
-use super::files::ignores::Ignores;
+use super::files::ignores::{INCLUDE, Ignores};
 use super::files::scan::Scan;
 use super::files::snapshot::{Seal, Snapshot};
 use super::history::StepKind;
 use super::{Mode, Workspace, moves};
+use crate::support::root::Root;
 
 /// How far to search build folders for a file that a block may have moved into one.
 const SEARCH_LIMIT: usize = 20_000;
@@ -189,8 +190,22 @@ impl Workspace {
         let Self { roots, hidden, slot, .. } = self;
         let job = self.watcher.start("Reading the project", None);
         let ignores = self.ignores(folder);
-        Scan { folder, roots, old, real, pinned: &pinned, hidden, ignores, store: &slot.store, job: &job }
-            .run()
+        let chooses = |root: &Root| root.real.join(INCLUDE).exists();
+        let is_unused = slot.record.owner.is_none() && self.thread.history.last_step == 0;
+        let afresh = is_unused && self.layout.roots.iter().any(chooses);
+        Scan {
+            folder,
+            roots,
+            old,
+            real,
+            pinned: &pinned,
+            afresh,
+            hidden,
+            ignores,
+            store: &slot.store,
+            job: &job,
+        }
+        .run()
     }
 }
 

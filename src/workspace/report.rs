@@ -62,13 +62,15 @@ pub struct Travel {
     pub steps: Vec<String>,
     pub paths: Paths,
     pub(super) commit_stays: bool,
+    /// More steps were asked for, and a merge was in the way.
+    pub(super) stopped_at_merge: bool,
 }
 
 impl Travel {
     pub fn for_user(&self) -> String {
         let files = if self.paths.is_empty() { "no file changed".to_owned() } else { names(&self.paths) };
         let commit = if self.commit_stays { " Its commit stays; `git reset HEAD~` drops it." } else { "" };
-        match (self.trip, self.steps.as_slice()) {
+        let told = match (self.trip, self.steps.as_slice()) {
             (Trip::Undo | Trip::Unmerge, []) => "Nothing to undo".to_owned(),
             (Trip::Redo, []) => "Nothing to redo".to_owned(),
             (Trip::Discard, []) => "Nothing to discard".to_owned(),
@@ -79,6 +81,11 @@ impl Travel {
             }
             (Trip::Redo, steps) => format!("Brought back {}: {files}", steps.join(", ")),
             (Trip::Discard, _) => format!("Discarded {files}; /redo brings it back"),
+        };
+        if self.stopped_at_merge {
+            told + "\nA merge is undone by itself; /undo again goes further back."
+        } else {
+            told
         }
     }
 

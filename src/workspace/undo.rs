@@ -18,6 +18,7 @@ impl Workspace {
                 && let Some(step) = workspace.thread.history.next(Direction::Back)
             {
                 let is_merge = matches!(step.kind, StepKind::Merge | StepKind::Commit);
+                travel.stopped_at_merge = is_merge && steps > 1;
                 if is_merge && !travel.steps.is_empty() {
                     break;
                 }
@@ -85,7 +86,13 @@ impl Workspace {
         }
         self.follow()?;
         let (before, clashed) = (self.slot.copy.clone(), self.clashes());
-        let mut travel = Travel { trip, steps: Vec::new(), paths: Paths::new(), commit_stays: false };
+        let mut travel = Travel {
+            trip,
+            steps: Vec::new(),
+            paths: Paths::new(),
+            commit_stays: false,
+            stopped_at_merge: false,
+        };
         go(self, &mut travel)?;
         travel.paths.extend(notable(&before.changes_to(&self.slot.copy)).map(|(path, _)| path.clone()));
         if !self.in_place() && !travel.steps.is_empty() {

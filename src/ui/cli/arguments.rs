@@ -17,7 +17,7 @@ Examples:
   aish -r                       resume the latest conversation here
   aish MERGE                    bring its work into this folder
 
-Any command of the shell works here too: aish /help lists them.";
+The shell's commands work here too: aish /help lists them.";
 
 const MESSAGE: &str = "message";
 

@@ -15,6 +15,9 @@ use crate::support::git::GitDirs;
 use crate::support::sync::lock;
 use crate::workspace::git;
 
+/// Lists the ignored files that the worktree gets.
+pub const INCLUDE: &str = ".worktreeinclude";
+
 const DEPENDENCIES: &[&str] = &["node_modules", "bower_components", "__pypackages__"];
 const DEPENDENCIES_IF_IGNORED: &[&str] = &["vendor", "Pods", "deps", ".bundle", ".terraform"];
 #[rustfmt::skip]
@@ -141,11 +144,7 @@ impl<'a> Ignores<'a> {
         Level {
             rules: compile(personal.chain(own(".gitignore"))),
             is_top: self.is_root(folder) || self.folder.top.join(folder).join(".git").exists(),
-            included: self
-                .is_root(folder)
-                .then(|| own(".worktreeinclude"))
-                .flatten()
-                .map(|bytes| compile([bytes])),
+            included: self.is_root(folder).then(|| own(INCLUDE)).flatten().map(|bytes| compile([bytes])),
             tracked: OnceLock::new(),
         }
     }

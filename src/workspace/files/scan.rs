@@ -39,6 +39,8 @@ pub struct Scan<'a> {
     pub real: Option<&'a Snapshot>,
     /// Paths to look at whatever the rules say.
     pub pinned: &'a Paths,
+    /// Whether known files are judged by the rules as new ones are. Only for a worktree that holds nobody's work.
+    pub afresh: bool,
     /// aish's own folders, should they lie inside a project.
     pub hidden: &'a [PathBuf],
     pub ignores: Ignores<'a>,
@@ -118,9 +120,11 @@ impl Scan<'_> {
                 }
             } else if meta.kind == FileType::Directory {
                 subfolders.push((name, meta));
+            } else if (known.is_none() || self.afresh) && self.leaves_out(&path.join(&name), &meta, above) {
+                continue;
             } else if let Some(known) = known.filter(|known| known.stamp == meta.stamp()) {
                 listing.items.push(Item { name: name.into(), ..*known });
-            } else if known.is_some() || !self.leaves_out(&path.join(&name), &meta, above) {
+            } else {
                 listing.items.extend(self.read(handle, name, &meta, known, above)?);
             }
         }
@@ -171,7 +175,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Whether a new file of the user's stays out of the worktree.
+    /// Whether a file of the user's stays out of the worktree.
     fn leaves_out(&self, path: &Path, meta: &Meta, above: Above) -> bool {
         self.real.is_none()
             && !self.ignores.is_included(path, false).unwrap_or(meta.size <= LARGE_BYTES)

@@ -68,7 +68,7 @@ fn no_block_runs_from_a_reply_with_too_many() {
 fn deep_json_in_a_stream_is_refused_and_deep_markdown_is_shown() {
     let world = World::new();
     let json = format!("data: {{\"choices\":{}{}}}\n\n", "[".repeat(DEEP / 2), "]".repeat(DEEP / 2));
- world.model.script([Reply::with(move |_, stream| _ = stream.raw(json.as_bytes()))]);
+    world.model.script([Reply::with(move |_, stream| _ = stream.raw(json.as_bytes()))]);
     capped(&world, &["go"]).run().exits(1).says("recursion limit");
 
     let markdown = ["> ", "- ", "[", "*a "].map(|mark| mark.repeat(DEEP / 10)).join("x\n\n");

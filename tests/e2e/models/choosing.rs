@@ -130,3 +130,14 @@ fn a_wrong_name_gets_the_next_step() {
         world.aish(&["-m", model, "hello"]).run().exits(2).says(advice);
     }
 }
+
+#[test]
+fn an_added_provider_needs_the_name_of_a_model() {
+    let world = World::new();
+    world.write(
+        world.home.join("config.toml"),
+        format!("[providers.mine]\nurl = \"{}/v1\"\n", world.model.url),
+    );
+    world.aish(&["/set-key", "mine", "sekret123456"]).run().success().says("-m mine:NAME switches");
+    world.aish(&["-m", "mine", "hi"]).run().exits(2).says("as in mine:NAME");
+}

@@ -196,3 +196,14 @@ fn plan_mode_tells_the_model_and_refuses_changes() {
     world.aish(&["-r", "do it"]).run().success();
     has(&world.model.last().last_message(), "Planning is over");
 }
+
+#[test]
+fn with_no_terminal_the_advice_is_what_would_run_that_block() {
+    for (header, advice) in
+        [("sh host", "pass -y and --no-sandbox."), ("sh background", "pass -y and --net.")]
+    {
+        let world = World::new();
+        world.model.script([fenced(header, "true")]);
+        world.aish(&["-y", "go"]).run().exits(3).says(advice);
+    }
+}

@@ -251,3 +251,26 @@ fn leaving_the_real_folder_asks_before_its_undo_is_lost() {
     terminal.enter("--no-worktree").expect("no longer be undone").answer("n").enter("/undo").expect("Undid");
     assert!(world.exists("README.md"));
 }
+
+#[test]
+fn a_reused_worktree_loses_the_ignored_files_that_are_no_longer_included() {
+    let world = World::new();
+    world.sh("printf '.env\\n*.log\\n' > .gitignore; touch .env a.log");
+    has(&world.block(&[], "ls -A"), "a.log");
+    world.write(".worktreeinclude", ".env\n");
+    let listing = world.block(&[], "ls -A");
+    has(&listing, ".env");
+    lacks(&listing, "a.log");
+    world.aish(&["MERGE"]).run().success().says("Nothing to merge");
+    assert!(world.exists("a.log"));
+}
+
+#[test]
+fn work_begun_from_outside_its_projects_is_found_from_there() {
+    let world = World::plain();
+    world.sh("git init -q app; git init -q library");
+    world.block(&["-p", "app", "-p", "library"], "touch new");
+    world.aish(&["MERGE"]).run().success().says("Merged app/new");
+    world.aish(&["/undo", "2"]).run().success().says("/undo again goes further back");
+    assert!(!world.exists("app/new"));
+}

@@ -149,7 +149,7 @@ pub fn facts(look: Look, facts: &[Span]) -> String {
     rows.iter().map(show).collect()
 }
 
-/// Cuts one line into rows of at most `width` columns, after a space where it can. Nothing is dropped.
+/// Cuts one line into rows of at most `width` columns, after a space or a slash where it can. Nothing is dropped.
 pub fn rows(spans: &[Span], width: usize) -> Vec<Vec<Span>> {
     let mut cells: Vec<(Style, char)> = Vec::new();
     for span in spans {
@@ -170,8 +170,8 @@ pub fn rows(spans: &[Span], width: usize) -> Vec<Vec<Span>> {
             used > width
         });
         let length = overflow.map_or(rest.len(), |fits| {
-            let space = rest[..fits].iter().rposition(|(_, c)| *c == ' ').filter(|space| *space >= fits / 3);
-            space.map_or(fits.max(1), |space| space + 1)
+            let last = |mark| rest[..fits].iter().rposition(|(_, c)| *c == mark).filter(|at| *at >= fits / 3);
+            last(' ').or_else(|| last('/')).map_or(fits.max(1), |at| at + 1)
         });
         let mut row = Vec::new();
         rest[..length]
