@@ -20,7 +20,7 @@ impl Session {
                 )));
             }
         }
-        let request = self.desk.run(|workspace| workspace.mark_conflicts()).await?;
+        let request = self.desk.run(move |workspace| workspace.mark_conflicts(&conflicts)).await?;
         Ok(match self.send(&request).await? {
             // The resolution is the user's to look over and merge.
             Ending::Done => Ending::NeedsUser,
@@ -56,17 +56,27 @@ impl Session {
         loop {
             self.desk.follow(&self.cancel).await?;
             let attempt = options.clone();
-            let outcome = self.desk.run(move |workspace| workspace.merge(&attempt)).await;
+            let (apart, outcome) =
+                self.desk.run(move |workspace| Ok((workspace.apart(), workspace.merge(&attempt)))).await?;
             self.pass_on_news().await?;
+            if let Err(workspace::Error::CannotCommit(why)) = &outcome {
+                self.note(&workspace::not_committed(why))?;
+            }
             match outcome? {
                 Merge::Conflicts(paths) => return Ok(Some(paths)),
                 Merge::Nothing { left_behind: paths } => {
                     self.report("Nothing to merge");
-                    left_behind(&paths).into_iter().for_each(|line| self.report(line));
+                    left_behind(&paths)
+                        .into_iter()
+                        .chain(apart.for_user())
+                        .for_each(|line| self.report(line));
                     self.mention_other_work();
                 }
-                Merge::Done(merged) => {
+                Merge::Done(mut merged) => {
+                    // The line about packages says the same.
+                    merged.lockfiles.retain(|_| apart.packages.is_empty());
                     self.report(merged.for_user());
+                    apart.for_user().for_each(|line| self.report(line));
                     self.note(&merged.for_model())?;
                     self.make_latest()?;
                     if !self.unmerged().await?.is_empty() {

@@ -5,6 +5,7 @@
 
 mod assistant;
 mod attach;
+mod caveats;
 mod compact;
 mod desk;
 mod error;

@@ -39,7 +39,11 @@ impl Session {
 
     pub(super) async fn end_jobs(&mut self) {
         if let Some(shell) = self.shell.take() {
+            let jobs = shell.jobs().len();
             shell.stop_jobs().await;
+            if jobs > 0 {
+                self.inform(&format!("Stopped {}.", text::count(jobs, "job")));
+            }
         }
     }
 
@@ -51,7 +55,11 @@ impl Session {
         };
         self.start_block(step).await?;
         let options = self.script_options(confined, network);
-        Ok(Next::Done(self.run_script(step.proposal.id, &step.proposal.body, options).await?))
+        let mut done = self.run_script(step.proposal.id, &step.proposal.body, options).await?;
+        if let Some(caveat) = self.git_caveat(&step.proposal.body).filter(|_| done.outcome == Outcome::Ok) {
+            done.text = format!("{}\n{caveat}", done.text).trim_start_matches('\n').to_owned();
+        }
+        Ok(Next::Done(done))
     }
 
     pub(super) async fn background_block(&mut self, step: &mut Step<'_>) -> Result<Next> {
@@ -218,11 +226,16 @@ fn done(outcome: &shell::Outcome) -> Done {
         shell::Ending::Exit(exit) => (Outcome::Failed, Some(exit), format!("exit {exit}")),
         shell::Ending::Timeout => (Outcome::Failed, None, "timed out".to_owned()),
         shell::Ending::Interrupted => (Outcome::Interrupted, None, "interrupted".to_owned()),
-        shell::Ending::Running => (Outcome::Ok, None, "running · /jobs".to_owned()),
+        shell::Ending::Running => (Outcome::Ok, None, "running".to_owned()),
     };
     let output = Some(outcome.text.trim_end_matches('\n').to_owned()).filter(|text| !text.is_empty());
     let text = output.into_iter().chain(outcome.notes()).collect::<Vec<_>>().join("\n");
+    let job =
+        outcome.job.as_ref().map(|job| format!(" · job {} goes on · /jobs", job.id)).unwrap_or_default();
     Done {
-        outcome: result, exit, summary: format!("{summary} · {}", text::duration(outcome.duration)), text
+        outcome: result,
+        exit,
+        summary: format!("{summary} · {}{job}", text::duration(outcome.duration)),
+        text,
     }
 }

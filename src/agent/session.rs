@@ -102,8 +102,8 @@ pub(super) struct State {
     pub unrecorded: Option<Record>,
     /// What `/add` named, for the next message.
     pub added: Vec<String>,
-    /// The folders that the model knows to be missing from the worktree.
-    pub left_out: String,
+    /// What the model has been told about the worktree.
+    pub caveats: Vec<String>,
 }
 
 const STATE: &str = "agent";
@@ -280,22 +280,10 @@ impl Session {
     /// Passes on what the workspace has learned since it was last asked.
     pub async fn pass_on_news(&mut self) -> Result<()> {
         let news = self.desk.run(|workspace| Ok(workspace.take_news())).await?;
-        if let Some(text) = news.for_user() {
-            self.warn(&text);
-        }
+        news.for_user().iter().for_each(|text| self.warn(text));
         // Each run of aish finds a standing clash anew.
         let is_new = |text: &String| self.state.notes.last() != Some(&result::note(text));
         news.for_model().filter(is_new).map_or(Ok(()), |text| self.note(&text))
-    }
-
-    /// Tells the model, once, of the user's folders that the worktree lacks.
-    pub(super) async fn note_left_out(&mut self) -> Result<()> {
-        let folders = workspace::names(&self.desk.run(|workspace| Ok(workspace.left_out())).await?);
-        if folders.is_empty() || folders == self.state.left_out {
-            return Ok(());
-        }
-        self.state.left_out.clone_from(&folders);
-        self.note(&crate::prompt!("workspace/left-out", folders = folders))
     }
 
     pub(super) fn save_state(&mut self) -> Result<()> {

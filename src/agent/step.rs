@@ -249,7 +249,7 @@ impl Session {
         }
         if step.turn.files_at_start.is_none() {
             step.turn.files_at_start = Some(self.files_now().await?);
-            self.note_left_out().await?;
+            self.note_caveats(&layout).await?;
         }
         step.journal.running = true;
         self.thread.save(JOURNAL, step.journal)?;

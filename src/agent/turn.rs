@@ -112,7 +112,11 @@ impl Session {
         is_open || self.thread.turns().last().is_some_and(|turn| turn.status() != Some(TurnStatus::Completed))
     }
 
-    /// Whether it stopped through no wish of the user's, so that resuming should go on with it.
+    pub fn was_interrupted(&self) -> bool {
+        self.last_status() == Some(TurnStatus::Interrupted)
+    }
+
+    /// Whether resuming has a message to answer, or blocks to run.
     pub fn awaits_answer(&self) -> bool {
         let Some(last) = self.thread.exchanges().last() else { return false };
         let broke = matches!(self.last_status(), None | Some(TurnStatus::Failed));

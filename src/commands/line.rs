@@ -196,9 +196,13 @@ fn names_paths(rest: &str, launch: &Launch) -> bool {
         let work = launch.projects().map(|projects| workspace::with_unmerged(&launch.home, &projects));
         work.into_iter().flatten().any(|(_, work)| work.mentions(word))
     };
-    words(rest).iter().take_while(|word| !word.starts_with("--")).all(|word| {
-        word.trim_end_matches('.').contains(['/', '.'])
-            || launch.folder.join(word).exists()
-            || is_unmerged(word)
-    })
+    let words = words(rest);
+    let mut paths = words.iter().take_while(|word| !word.starts_with("--"));
+    // One word is too little for a sentence, and is better refused as a mistyped path.
+    paths.clone().count() == 1
+        || paths.all(|word| {
+            word.trim_end_matches('.').contains(['/', '.'])
+                || launch.folder.join(word).exists()
+                || is_unmerged(word)
+        })
 }

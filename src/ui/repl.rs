@@ -101,7 +101,13 @@ async fn greet(session: &mut Session, first: Option<Line>) -> Result<Ending> {
     model?;
     match first {
         Some(line) => commands::run(session, line).await,
-        None if session.awaits_answer() => session.recover().await,
+        None if session.awaits_answer() => {
+            let question = "You stopped that message before its reply. Send it again?";
+            match session.was_interrupted() && session.front.confirm(question).await != Some(true) {
+                true => Ok(Ending::Done),
+                false => session.recover().await,
+            }
+        }
         None => Ok(Ending::Done),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bstr::ByteSlice;
@@ -22,6 +22,7 @@ use super::files::snapshot::Seal;
 use super::job::Job;
 use crate::support::files::At;
 use crate::support::root::Root;
+use crate::support::user::Level;
 
 /// Installers leave their mark near the top of a folder, so this many entries tell whether it has changed.
 const GLANCE: usize = 3_000;
@@ -65,6 +66,13 @@ impl Workspace {
                 clashes.insert(path);
                 continue;
             }
+            if !thorough && is_wanted && !is_there && source == known.source {
+                let text = format!(
+                    "A block removed {}, but only in the worktree. Yours is as it was, and is copied again.",
+                    path.display()
+                );
+                self.watcher.user.notice(Level::Info, &text);
+            }
             if is_wanted {
                 let job = self.watcher.start(format!("Copying {}", path.display()), None);
                 Copier { worktree: &self.copy, known, job }.copy_folder(&from, &to, 0o755)?;
@@ -81,6 +89,18 @@ impl Workspace {
             }
         }
         Ok(clashes)
+    }
+
+    /// The folders in which blocks have installed or removed packages.
+    pub(super) fn changed_dependencies(&self) -> Vec<PathBuf> {
+        let is_as_copied = |path: &PathBuf| {
+            self.slot
+                .record
+                .dependencies
+                .get(path)
+                .is_some_and(|known| known.copy == glance(&self.copy.top.join(path)))
+        };
+        self.slot.copy.sealed(Seal::Dependencies).filter(|path| !is_as_copied(path)).collect()
     }
 }
 

@@ -39,7 +39,11 @@ impl Workspace {
         }
         let left_out: Paths = self.slot.real.sealed(Seal::Bulk).collect();
         let theirs = self.scan_real()?;
-        self.news.changed.extend(notable(&theirs).map(|(path, _)| path.clone()));
+        // A file in a build folder is listed from when a MERGE names it, though it is not new.
+        let is_news = |(path, change): &(&PathBuf, &Change)| {
+            change.before.is_some() || !self.slot.real.is_in_sealed(path)
+        };
+        self.news.changed.extend(notable(&theirs).filter(is_news).map(|(path, _)| path.clone()));
         if self.in_place() {
             return self.slot.save_real();
         }
@@ -74,9 +78,10 @@ impl Workspace {
     /// `theirs` is what the user has just been seen to change.
     pub(super) fn bring_in_line(&mut self, theirs: &Changes) -> Result<()> {
         let old = self.thread.history.work.clone();
-        if !old.is_empty() {
+        if !old.is_empty() || !self.thread.history.absorbed.is_empty() {
             self.carry_across_moves(theirs)?;
             self.rebase()?;
+            self.restore_absorbed()?;
             self.mend_folders()?;
         }
         self.settle(old != self.thread.history.work)
@@ -143,6 +148,7 @@ impl Workspace {
     fn rebase(&mut self) -> Result<()> {
         for (path, change, theirs) in self.outdated() {
             if let Combined::Clean(merged) = self.combine(change.before, change.after, theirs)? {
+                self.keep_absorbed(&path, change, theirs, merged)?;
                 self.rewrite(&path, theirs, merged)?;
             }
         }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::carry::Carried;
 use super::files::entry::{Change, Changes, Entry, Paths};
 use super::moves::Moves;
 use super::stored;
@@ -27,6 +28,9 @@ pub struct History {
     /// `before` is the user's version, `after` the worktree's.
     #[serde(with = "stored::by_path")]
     pub work: Changes,
+    /// Parts of the work that the user's folder has too, for now.
+    #[serde(default, with = "stored::by_path")]
+    pub absorbed: Changes,
     /// Paths that aish has yet to write in the worktree. What is there is no block's doing.
     #[serde(with = "stored::paths")]
     pub unsettled: Paths,
@@ -54,6 +58,9 @@ pub struct Step {
     /// What `work` holds on the other side of this step, wherever it differs.
     #[serde(with = "stored::by_path")]
     pub other_side: BTreeMap<PathBuf, Option<Change>>,
+    /// The same for `absorbed`.
+    #[serde(default, with = "stored::by_path")]
+    absorbed: BTreeMap<PathBuf, Option<Change>>,
     /// What to do to the user's folder to get to the other side.
     #[serde(with = "stored::by_path")]
     pub real: Changes,
@@ -62,6 +69,9 @@ pub struct Step {
     pub moved_to: Vec<PathBuf>,
     #[serde(with = "stored::paths")]
     pub moved_from: Vec<PathBuf>,
+    /// What a merge took along with the user's folders, though checkpoints do not hold it.
+    #[serde(default)]
+    pub carried: Vec<Carried>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,9 +91,11 @@ impl History {
             kind,
             label: label.to_owned(),
             other_side: BTreeMap::new(),
+            absorbed: BTreeMap::new(),
             real: reversed(written),
             moved_to: Vec::new(),
             moved_from: Vec::new(),
+            carried: Vec::new(),
         })
     }
 
@@ -116,6 +128,21 @@ impl History {
         }
     }
 
+    /// The same for `absorbed`.
+    pub fn set_absorbed(&mut self, path: &Path, part: Option<Change>) {
+        let old = put(&mut self.absorbed, path, part);
+        for step in self.done.last_mut().into_iter().chain(self.undone.last_mut()) {
+            step.absorbed.entry(path.to_owned()).or_insert(old);
+        }
+    }
+
+    /// Says whether there was any.
+    pub fn forget_absorbed(&mut self) -> bool {
+        let paths: Vec<PathBuf> = self.absorbed.keys().cloned().collect();
+        paths.iter().for_each(|path| self.set_absorbed(path, None));
+        !paths.is_empty()
+    }
+
     pub fn next(&self, direction: Direction) -> Option<&Step> {
         match direction {
             Direction::Back => self.done.last(),
@@ -132,7 +159,11 @@ impl History {
         let Some(mut step) = from.pop() else { return };
         for (path, change) in &mut step.other_side {
             *change = put(&mut self.work, path, *change);
+
             self.unsettled.insert(path.clone());
+        }
+        for (path, part) in &mut step.absorbed {
+            *part = put(&mut self.absorbed, path, *part);
         }
         step.real = reversed(written);
         to.push(step);
@@ -146,8 +177,10 @@ impl History {
     /// Every version that undo, redo or MERGE may need.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         let steps = self.done.iter().chain(&self.undone);
-        let in_steps = steps.flat_map(|step| step.other_side.values().flatten().chain(step.real.values()));
-        self.work.values().chain(in_steps).flat_map(|change| change.entries())
+        let in_steps = steps.flat_map(|step| {
+            step.other_side.values().chain(step.absorbed.values()).flatten().chain(step.real.values())
+        });
+        self.work.values().chain(self.absorbed.values()).chain(in_steps).flat_map(|change| change.entries())
     }
 }
 

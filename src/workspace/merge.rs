@@ -57,6 +57,8 @@ pub struct Merged {
     /// Those of `paths` that are now gone.
     pub deleted: Vec<PathBuf>,
     pub left_behind: Vec<PathBuf>,
+    /// What is still in folders that the work removed.
+    pub stayed: Vec<PathBuf>,
     /// Dependencies need installing in the user's folder.
     pub lockfiles: Vec<PathBuf>,
     /// Files that named the worktree, and now name the user's folder.
@@ -105,9 +107,13 @@ impl Workspace {
         }
 
         self.write_out(&changes)?;
+        self.carry_along(&changes, &review.moves)?;
         let commits =
             options.commit.as_ref().map_or(Ok(Vec::new()), |message| self.commit(&commits, message))?;
         if self.unmerged().is_empty() {
+            if self.thread.history.forget_absorbed() {
+                self.thread.save()?;
+            }
             // What blocks staged or committed did not merge; git in the worktree should show what the user now sees.
             self.follow_git(true)?;
             self.slot.save_record()?;
@@ -117,13 +123,15 @@ impl Workspace {
             (review.taken.contains(path) || review.held.contains(path)) && !sources.contains(path)
         };
         let paths: Vec<PathBuf> = changes.keys().filter(|path| is_named(path)).cloned().collect();
-        let deleted = paths.iter().filter(|path| changes[*path].after.is_none()).cloned().collect();
+        let is_gone = |path: &&PathBuf| changes[*path].after.is_none() && self.slot.real.get(path).is_none();
+        let deleted = paths.iter().filter(is_gone).cloned().collect();
         let lockfiles =
             paths.iter().filter(|path| LOCKFILES.iter().any(|name| path.ends_with(name))).cloned().collect();
         Ok(Merge::Done(Merged {
             paths,
             deleted,
             left_behind: self.unmerged().left_behind.clone(),
+            stayed: self.stayed(&changes),
             lockfiles,
             repointed,
             commits,
@@ -166,7 +174,12 @@ impl Workspace {
     fn commit(&mut self, commits: &[Commit], message: &str) -> Result<Vec<Result<String, String>>> {
         let mut made = Vec::new();
         for commit in commits {
-            match commit.run(message) {
+            let mut outcome = commit.run(message);
+            // Hooks that mend files, as formatters do, refuse the first commit and take the second.
+            if outcome.is_err() && self.follow().is_ok() && !self.news.changed.is_empty() {
+                outcome = commit.run(message);
+            }
+            match outcome {
                 Err(error)
                     if made.is_empty()
                         && self.follow().and_then(|()| self.cross(Direction::Back)).is_ok() =>
@@ -206,7 +219,7 @@ impl Workspace {
 
     /// Checkpoints pass over build folders, but a file in one can be merged by name.
     fn take_in_build_output(&mut self, path: &Path) -> Result<()> {
-        if path.ancestors().any(|above| self.slot.copy.seal(above).is_some()) {
+        if self.slot.copy.is_in_sealed(path) {
             let mut pinned = Paths::from([path.to_owned()]);
             walk(&self.copy.top.join(path), |found, _| {
                 pinned.extend(found.strip_prefix(&self.copy.top).map(PathBuf::from));

@@ -16,6 +16,8 @@
 //! moves `work` onto their newer files, and `settle` then makes the rule true again. MERGE follows first,
 //! so all that is left for it is to write `work` out, in one `transaction`.
 
+mod absorbed;
+mod carry;
 mod checkpoint;
 mod combine;
 mod dependencies;
@@ -58,7 +60,7 @@ pub use layout::Layout;
 pub use merge::{Merge, MergeOptions, Merged};
 pub use moved::{former_roots, were_moved};
 pub use projects::{Mode, Project, Projects};
-pub use report::{News, Travel, left_behind, names};
+pub use report::{Apart, News, Travel, left_behind, names, not_committed};
 pub use review::Unmerged;
 
 pub use thread::{checkpoints, diff, exists, fork, unmerged, with_unmerged};
@@ -103,6 +105,11 @@ impl Workspace {
     /// Stands for the files as they are now, for [`fork`].
     pub fn position(&self) -> u64 {
         self.thread.history.position()
+    }
+
+    /// What blocks have changed that no merge can bring over.
+    pub fn apart(&self) -> Apart {
+        Apart { packages: self.changed_dependencies(), git: self.has_own_head() }
     }
 
     /// The user's folders that are ignored, and too large to have been copied.

@@ -15,6 +15,8 @@ pub struct News {
     pub changed: Paths,
     /// Changes that overlap the work, and so did not reach the worktree.
     pub clashes: Paths,
+    /// Files that now have some of the work by themselves.
+    pub absorbed: Paths,
     /// Each repository whose HEAD moved, and where to.
     pub heads: BTreeMap<PathBuf, GitState>,
 }
@@ -35,14 +37,39 @@ impl News {
         (!notes.is_empty()).then(|| notes.join("\n"))
     }
 
-    /// The user knows what they changed, so only clashes are news to them.
-    pub fn for_user(&self) -> Option<String> {
-        (!self.clashes.is_empty()).then(|| {
+    /// The user knows what they changed, so only what that did to the work is news to them.
+    pub fn for_user(&self) -> Vec<String> {
+        let clashes = (!self.clashes.is_empty()).then(|| {
             format!(
                 "Your changes to {} clash with unmerged work; both are kept. MERGE offers to resolve it.",
                 names(&self.clashes)
             )
-        })
+        });
+        let absorbed = (!self.absorbed.is_empty()).then(|| format!("Your folder already has work that was unmerged in {}. It comes back if your folder loses it.", names(&self.absorbed)));
+        clashes.into_iter().chain(absorbed).collect()
+    }
+}
+
+/// What blocks have changed besides files.
+pub struct Apart {
+    /// Folders of dependencies.
+    pub packages: Vec<PathBuf>,
+    /// HEAD, by a commit or a change of branch.
+    pub git: bool,
+}
+
+impl Apart {
+    pub fn for_user(&self) -> impl Iterator<Item = String> {
+        let packages = (!self.packages.is_empty()).then(|| {
+            format!(
+                "Packages changed in {}, which does not merge: install them in your folder too",
+                names(&self.packages)
+            )
+        });
+        let git = self
+            .git
+            .then(|| "Only files merge: the commits and branches that blocks made did not".to_owned());
+        packages.into_iter().chain(git)
     }
 }
 
@@ -69,7 +96,11 @@ pub struct Travel {
 impl Travel {
     pub fn for_user(&self) -> String {
         let files = if self.paths.is_empty() { "no file changed".to_owned() } else { names(&self.paths) };
-        let commit = if self.commit_stays { " Its commit stays; `git reset HEAD~` drops it." } else { "" };
+        let commit = if self.commit_stays {
+            " Its commit stays; `git reset HEAD~` drops it, and unstages everything."
+        } else {
+            ""
+        };
         let told = match (self.trip, self.steps.as_slice()) {
             (Trip::Undo | Trip::Unmerge, []) => "Nothing to undo".to_owned(),
             (Trip::Redo, []) => "Nothing to redo".to_owned(),
@@ -107,6 +138,12 @@ impl Merged {
         if !self.deleted.is_empty() {
             lines.push(format!("That deleted {}; /undo takes it back", names(&self.deleted)));
         }
+        if !self.stayed.is_empty() {
+            lines.push(format!(
+                "Still in your folder, as checkpoints do not hold it: {}",
+                names(&self.stayed)
+            ));
+        }
         if !self.repointed.is_empty() {
             lines.push(format!(
                 "Paths into the worktree now lead to your folder in {}",
@@ -115,7 +152,7 @@ impl Merged {
         }
         lines.extend(self.commits.iter().map(|commit| match commit {
             Ok(id) => format!("Committed {id}"),
-            Err(why) => format!("Not committed: {why}"),
+            Err(why) => format!("Not committed: {why}\nThe files are in your folder; commit them with git"),
         }));
         lines.extend(left_behind(&self.left_behind));
         if !self.lockfiles.is_empty() {
@@ -127,18 +164,28 @@ impl Merged {
 
     pub fn for_model(&self) -> String {
         let files = for_model(&self.paths);
-        match self.commits.iter().any(Result::is_ok) {
+        let merged = match self.commits.iter().any(Result::is_ok) {
             true => prompt!("workspace/committed", files = files),
             false => prompt!("workspace/merged", files = files),
-        }
+        };
+        let refusals = self.commits.iter().filter_map(|commit| commit.as_ref().err());
+        [merged].into_iter().chain(refusals.map(|why| not_committed(why))).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// For the model, which the user may ask to mend what a hook found.
+pub fn not_committed(why: &str) -> String {
+    const MOST_BYTES: usize = 8000;
+    prompt!(
+        "workspace/not-committed",
+        why = &why[why.ceil_char_boundary(why.len().saturating_sub(MOST_BYTES))..]
+    )
 }
 
 /// A line about files that a plain MERGE does not take, if there are any.
 pub fn left_behind(paths: &[PathBuf]) -> Option<String> {
-    (!paths.is_empty()).then(|| {
-        format!("Left in the worktree, as ignored or too large: {} (MERGE PATH takes one)", names(paths))
-    })
+    (!paths.is_empty())
+        .then(|| format!("Ignored or too large, so merged only by name (MERGE PATH...): {}", names(paths)))
 }
 
 /// `a, b, c and 4 more`

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Workspace;
 use super::combine::{Combined, count_markers};
 use super::error::{Error, Result};
-use super::files::entry::{Change, Changes, Entry, below};
+use super::files::entry::{Change, Changes, Entry, Paths, below};
 use super::history::StepKind;
 use super::report::lines;
 use crate::prompt;
@@ -15,13 +15,14 @@ use crate::prompt;
 const ASIDE: &str = ".aish-conflict";
 
 impl Workspace {
-    /// Marks each conflict in the worktree, as a step, and gives the message that asks the model to resolve them.
+    /// Marks these conflicts in the worktree, as a step, and gives the message that asks the model to resolve them.
     /// MERGE refuses until the marks are gone.
-    pub fn mark_conflicts(&mut self) -> Result<String> {
+    pub fn mark_conflicts(&mut self, conflicts: &[PathBuf]) -> Result<String> {
         self.follow()?;
         self.thread.history.begin(StepKind::Block, "marking conflicts", &Changes::new());
         let (mut marked, mut whole) = (Vec::new(), Vec::new());
-        for path in self.clashes() {
+        let conflicts: Paths = conflicts.iter().cloned().collect();
+        for path in self.clashes().into_iter().filter(|path| conflicts.contains(path)) {
             let Some(change) = self.thread.history.work.get(&path).copied() else { continue };
             let theirs = self.slot.real.get(&path);
             if let Combined::Conflict(Some(text)) = self.combine(change.before, change.after, theirs)? {

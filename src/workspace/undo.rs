@@ -63,12 +63,16 @@ impl Workspace {
         self.travel(Trip::Discard, |workspace, travel| {
             let history = &mut workspace.thread.history;
             let paths: Vec<PathBuf> = history.work.keys().cloned().collect();
+
             if !paths.is_empty() {
                 history.begin(StepKind::Discard, "/discard", &Changes::new());
                 paths.iter().for_each(|path| history.set(path, None));
                 history.unsettled.extend(paths);
                 travel.steps.push("/discard".to_owned());
+            }
+            if history.forget_absorbed() || !travel.steps.is_empty() {
                 workspace.bring_in_line(&Changes::new())?;
+                workspace.thread.save()?;
             }
             workspace.follow_git(true)?;
             workspace.slot.save_record()
@@ -106,9 +110,10 @@ impl Workspace {
     /// Crosses one step, and gives the files that this changed in the user's folder.
     pub(super) fn cross(&mut self, direction: Direction) -> Result<Vec<PathBuf>> {
         let Some(step) = self.thread.history.next(direction) else { return Ok(Vec::new()) };
-        let writes = self.on_top_of_later_edits(&step.real)?;
+        let (writes, carried) = (self.on_top_of_later_edits(&step.real)?, step.carried.clone());
         self.write_real(&writes, |history| history.cross(direction, &writes))?;
         if self.in_place() { self.slot.save_real() } else { self.bring_in_line(&Changes::new()) }?;
+        self.carry(&carried, direction, &writes)?;
         Ok(notable(&writes).map(|(path, _)| path.clone()).collect())
     }
 

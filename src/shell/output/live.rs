@@ -6,7 +6,7 @@ use super::Tail;
 use crate::shell::OnOutput;
 
 /// This much passes at once, so ordinary output is shown whole.
-const BURST: usize = 128 << 10;
+const BURST: usize = 32 << 10;
 /// About this much more passes on each tick.
 const PER_TICK: usize = 2 << 10;
 

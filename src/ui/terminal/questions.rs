@@ -20,7 +20,7 @@ const KEY_WAIT: Duration = Duration::from_millis(100);
 const HELP: &str = "  y  yes
   n  no; you can then say why
   e  edit it first
-  a  yes, and to every confined block in the rest of this turn
+  a  yes, and to this turn's later confined blocks, which run without the network
   Ctrl-C stops the turn";
 
 /// The terminal, taken for one question.

@@ -82,6 +82,11 @@ impl Snapshot {
         self.folders.get(parent)?.seal(name)
     }
 
+    /// Whether `path` is a sealed folder, or lies in one.
+    pub fn is_in_sealed(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.seal(above).is_some())
+    }
+
     /// Whether `path` is a folder whose every name is listed.
     pub fn lists_all_of(&self, path: &Path) -> bool {
         self.folders.get(path).is_some_and(|listing| !listing.partial)

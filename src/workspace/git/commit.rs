@@ -59,7 +59,12 @@ impl Workspace {
             let top = self.slot.real.repository_of(path).ok_or_else(|| {
                 Error::CannotCommit(format!("{} is not in a git repository of yours", path.display()))
             })?;
-            if !is_in_new_repository(path) {
+            if changes.get(top).is_some_and(|folder| folder.after.is_none()) {
+                return Err(Error::CannotCommit(format!(
+                    "the work moves or deletes the repository {}",
+                    top.display()
+                )));
+            } else if !is_in_new_repository(path) {
                 by_repository
                     .entry(top)
                     .or_default()

@@ -95,9 +95,7 @@ impl Workspace {
     /// Whether a block made a stash, or a branch other than the one whose files are in the worktree.
     pub(in crate::workspace) fn has_own_commits(&self) -> bool {
         self.slot.record.mirrors.iter().any(|(top, mirror)| {
-            let common = self.private_repository(top);
-            let own = Some(common.join(LINKED)).filter(|own| own.exists()).unwrap_or_else(|| common.clone());
-            let ours = GitDirs { own, common };
+            let ours = self.private_dirs(top);
             let shown = ours.state().commit;
             branches(&ours.common).iter().any(|(name, stamp)| {
                 let commit =
@@ -105,6 +103,17 @@ impl Workspace {
                 mirror.refs.get(name) != Some(stamp) && commit != shown && commit != mirror.state.commit
             })
         })
+    }
+
+    /// Whether a block committed, or went to another branch.
+    pub(in crate::workspace) fn has_own_head(&self) -> bool {
+        self.slot.record.mirrors.iter().any(|(top, mirror)| self.private_dirs(top).state() != mirror.state)
+    }
+
+    fn private_dirs(&self, top: &Path) -> GitDirs {
+        let common = self.private_repository(top);
+        let own = Some(common.join(LINKED)).filter(|own| own.exists()).unwrap_or_else(|| common.clone());
+        GitDirs { own, common }
     }
 
     /// Whether the latest stash in a private repository is one that the user does not have.

@@ -135,7 +135,7 @@ fn a_wrong_name_gets_the_next_step() {
 fn an_added_provider_needs_the_name_of_a_model() {
     let world = World::new();
     world.write(
-        world.home.join("config.toml"),
+        world.data.join("config.toml"),
         format!("[providers.mine]\nurl = \"{}/v1\"\n", world.model.url),
     );
     world.aish(&["/set-key", "mine", "sekret123456"]).run().success().says("-m mine:NAME switches");

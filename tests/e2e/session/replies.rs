@@ -93,7 +93,7 @@ fn a_markdown_file_with_an_unclear_end_is_not_written() {
 #[test]
 fn a_reply_that_is_stopped_or_fails_still_counts() {
     let world = World::new();
-    world.write(world.home.join("config.toml"), "[providers.openai]\nretry-seconds = 0\n");
+    world.write(world.data.join("config.toml"), "[providers.openai]\nretry-seconds = 0\n");
     world.model.script([Reply::hanging("Let me think this over.\n")]);
     let mut terminal = world.aish(&["-i", "go"]).terminal();
     terminal.expect("over.").keys("\x03").expect("Interrupted").expect(" 6 out");

@@ -69,3 +69,15 @@ fn two_processes_in_one_project_do_not_disturb_each_other() {
     a.enter("MERGE").expect("Merged a.txt");
     assert_eq!(world.sh("cat a.txt b.txt"), "a\nb\n");
 }
+
+#[test]
+fn the_shell_asks_before_it_sends_again_what_the_user_stopped() {
+    let world = World::new();
+    world.model.script([Reply::hanging(""), "Sent again.".into()]);
+    let mut terminal = world.aish(&["-i", "delete it all"]).terminal();
+    eventually("the request", || world.model.requests().len() == 1);
+    assert_eq!(terminal.keys("\x03").expect("Interrupted").enter("/exit").wait(), 0);
+    assert_eq!(world.aish(&["-r"]).terminal().expect("Send it again?").answer("n").enter("/exit").wait(), 0);
+    assert_eq!(world.model.requests().len(), 1);
+    world.aish(&["-r"]).terminal().answer("y").expect("Sent again.");
+}

@@ -78,7 +78,7 @@ fn a_secret_in_the_test_is_used_but_not_saved() {
     let test = format!("TOKEN={secret} && test ${{#TOKEN}} = 40");
     world.model.otherwise(|_| "Done.".into());
     world.aish(&["--merge", "-y", "--test", &test, "go"]).run().success();
-    assert_eq!(world.sh(&format!("grep -rl {secret} {} || true", world.home.display())), "");
+    assert_eq!(world.sh(&format!("grep -rl {secret} {} || true", world.data.display())), "");
     world.aish(&["-r", "--merge", "-y", "again"]).run().exits(3).says("give --test again");
     world.aish(&["-r", "--merge", "-y", "--test", &test, "again"]).run().success();
 }

@@ -65,7 +65,7 @@ fn a_clash_is_reported_once_and_overwrites_nothing() {
     world.sh("echo user | tee a.txt node_modules/a.js");
     let news = chat.follow();
     assert_eq!(names(&news.clashes), ["a.txt", "node_modules"]);
-    has(&news.for_user().unwrap(), "clash");
+    has(&news.for_user().concat(), "clash");
     assert_eq!(chat.follow(), News::default());
     assert_eq!(
         [chat.read("a.txt"), chat.read("node_modules/a.js"), world.read("a.txt")],

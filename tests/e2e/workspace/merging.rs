@@ -44,7 +44,7 @@ fn a_conflict_changes_nothing_until_its_markers_are_resolved() {
     world.sh(&replace("a.txt", "5", "user"));
     let theirs = tree(&world.project);
     assert_eq!(chat.try_merge(&[]).unwrap(), Merge::Conflicts(vec!["a.txt".into()]));
-    has(&chat.workspace.mark_conflicts().unwrap(), "- a.txt");
+    has(&chat.workspace.mark_conflicts(&["a.txt".into()]).unwrap(), "- a.txt");
     has(&chat.read("a.txt"), "model\n=======\nuser\n>>>>>>>");
     assert!(matches!(chat.try_merge(&[]), Err(Error::StillMarked(paths)) if names(&paths) == ["a.txt"]));
     assert_eq!(tree(&world.project), theirs);
@@ -70,8 +70,8 @@ fn conflicts_that_have_no_lines_keep_the_users_version_until_the_model_chooses()
         chat.block(model);
         world.sh(user);
         let theirs = tree(&world.project);
-        assert!(matches!(chat.try_merge(&[]), Ok(Merge::Conflicts(_))), "{model} / {user}");
-        has(&chat.workspace.mark_conflicts().unwrap(), ".aish-conflict");
+        let Ok(Merge::Conflicts(paths)) = chat.try_merge(&[]) else { panic!("{model} / {user}") };
+        has(&chat.workspace.mark_conflicts(&paths).unwrap(), ".aish-conflict");
         assert!(matches!(chat.try_merge(&[]), Err(Error::StillMarked(_))), "{model} / {user}");
         chat.block("rm -r ?.aish-conflict");
         assert_eq!((tree(&chat.folder()), chat.unmerged()), (theirs, vec![]), "{model} / {user}");

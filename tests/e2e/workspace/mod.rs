@@ -11,7 +11,9 @@ mod merging;
 mod property;
 mod repositories;
 mod reuse;
+mod round_trips;
 mod undoing;
+mod unheld;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

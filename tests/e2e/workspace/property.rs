@@ -69,8 +69,8 @@ impl Author {
 }
 
 /// Keeps both sides of each conflict.
-fn resolve(chat: &mut Chat, turn: usize) {
-    chat.workspace.mark_conflicts().unwrap();
+fn resolve(chat: &mut Chat, conflicts: &[PathBuf], turn: usize) {
+    chat.workspace.mark_conflicts(conflicts).unwrap();
     for (number, name) in NAMES.iter().chain(&["d/e", "g", "build"]).enumerate() {
         _ = fs::rename(
             chat.folder().join(format!("{name}.aish-conflict")),
@@ -131,8 +131,8 @@ fn run(seed: u64, in_place: bool) {
             16 => chat.workspace.redo().map(drop),
             17 => chat.try_merge(&[author.random.choice(NAMES).unwrap()]).map(drop),
             _ => chat.try_merge(&[]).map(|outcome| match outcome {
-                Merge::Conflicts(_) => {
-                    resolve(&mut chat, turn);
+                Merge::Conflicts(paths) => {
+                    resolve(&mut chat, &paths, turn);
                     assert_eq!(tree(&world.project), theirs, "seed {seed}");
                     let outcome = chat.try_merge(&[]);
                     assert!(!matches!(outcome, Ok(Merge::Conflicts(_))), "seed {seed}: {outcome:?}");

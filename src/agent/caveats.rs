@@ -1,0 +1,66 @@
+//! Where the worktree is not the user's folder, in ways that would mislead the model unless it is told.
+
+use std::path::Path;
+
+use super::{Result, Session};
+use crate::prompt;
+use crate::support::root::Root;
+use crate::workspace::{Layout, Mode, names};
+
+impl Session {
+    /// Says each thing once in a conversation.
+    pub(super) async fn note_caveats(&mut self, layout: &Layout) -> Result<()> {
+        let left_out = self.desk.run(|workspace| Ok(workspace.left_out())).await?;
+        let left_out =
+            (!left_out.is_empty()).then(|| (prompt!("workspace/left-out", folders = names(&left_out)), None));
+        let hidden = layout
+            .roots
+            .iter()
+            .any(minds_hidden_folder)
+            .then(|| (prompt!("workspace/hidden-path"), Some(HIDDEN)));
+        for (note, warning) in left_out.into_iter().chain(hidden) {
+            if !self.state.caveats.contains(&note) {
+                self.state.caveats.push(note.clone());
+                self.note(&note)?;
+                warning.into_iter().for_each(|warning| self.warn(warning));
+            }
+        }
+        Ok(())
+    }
+
+    /// What to add to the result of a script that went well.
+    pub(super) fn git_caveat(&self, script: &str) -> Option<String> {
+        let mut commands = script.split(['\n', ';', '&', '|', '(']);
+        (self.projects.mode == Mode::Worktree && commands.any(changes_repository))
+            .then(|| prompt!("workspace/private-git"))
+    }
+}
+
+const HIDDEN: &str = "Express will not send files from below a hidden folder, where the worktree is. If tests fail \
+                      for that, set AISH_HOME to a folder such as ~/aish.";
+
+/// Whether the project uses Express, and only the worktree's path has a folder that its `send` refuses.
+fn minds_hidden_folder(root: &Root) -> bool {
+    let is_hidden = |path: &Path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+    let uses = |package: &str| root.real.join("node_modules").join(package).exists();
+    is_hidden(&root.work) && !is_hidden(&root.real) && (uses("express") || uses("send"))
+}
+
+/// Whether a command is there for what it does to git's own state, and not to files.
+fn changes_repository(command: &str) -> bool {
+    match command.split_whitespace().collect::<Vec<_>>()[..] {
+        [
+            "git",
+            "commit" | "switch" | "rebase" | "merge" | "cherry-pick" | "revert" | "am" | "update-index",
+            ..,
+        ] => true,
+        ["git", "tag" | "branch", first, ..] => {
+            !first.starts_with('-') || ["-a", "-d", "-D", "-m"].contains(&first)
+        }
+        ["git", "remote", "add" | "remove" | "rename" | "set-url", ..] => true,
+        ["git", "rm" | "checkout", ref rest @ ..] => {
+            rest.iter().any(|word| ["--cached", "-b", "-B"].contains(word))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,57 @@
+//! The user's folder gains some of the work for a while, and loses it again.
+
+use super::{POEM, replace, repository};
+use crate::harness::*;
+
+/// `main` has a scratch folder and a debug line that `stable` lacks. The model has removed both, and done more.
+fn cleaned_up() -> World {
+    let world = repository(&[("poem", POEM)]);
+    world.sh(
+        "git branch stable; git checkout -qb work; mkdir scratch; echo x > scratch/a; echo DEBUG >> poem",
+    );
+    world.sh("git add -A; git commit -qm debug");
+    world.block(
+        &[],
+        &format!("rm -r scratch; sed -i.bak /DEBUG/d poem; rm poem.bak; {}", replace("poem", "1", "one")),
+    );
+    world
+}
+
+#[test]
+fn a_visit_to_a_branch_that_has_some_of_the_work_loses_none_of_it() {
+    let world = cleaned_up();
+    for _ in 0..2 {
+        world.sh("git checkout -q stable");
+        world.aish(&["/diff"]).run().success().says("already has work that was unmerged in poem, scratch/a");
+        world.sh("git checkout -q work");
+        world.aish(&["/diff"]).run().success().says("-DEBUG").says("--- a/scratch/a");
+    }
+    world.aish(&["MERGE"]).run().success();
+    assert_eq!(world.read("poem"), POEM.replacen('1', "one", 1));
+    assert!(!world.exists("scratch"));
+}
+
+#[test]
+fn work_that_a_stash_made_needless_returns_with_it_even_in_another_worktree() {
+    let world = World::new();
+    world.sh("echo DEBUG >> README.md");
+    world.model.script([sh("echo '# Shop' > README.md"), "Done.".into()]);
+    let events = world.aish(&["-y", "--json", "go"]).run().success().events();
+    let id = events.last().unwrap()["thread"].as_str().unwrap();
+    world.sh("git stash -q");
+    world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
+    world.block(&[], "touch other");
+    world.sh("git stash pop -q");
+    world.aish(&["--thread", id, "/diff"]).run().success().says("-DEBUG");
+}
+
+#[test]
+fn what_was_undone_discarded_or_merged_meanwhile_stays_away() {
+    for command in ["/undo", "/discard", "MERGE"] {
+        let world = cleaned_up();
+        world.sh("git checkout -q stable");
+        world.aish(&[command]).run().success();
+        world.sh("git checkout -qf work");
+        world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
+    }
+}
