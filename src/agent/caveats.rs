@@ -12,17 +12,12 @@ impl Session {
     pub(super) async fn note_caveats(&mut self, layout: &Layout) -> Result<()> {
         let left_out = self.desk.run(|workspace| Ok(workspace.left_out())).await?;
         let left_out =
-            (!left_out.is_empty()).then(|| (prompt!("workspace/left-out", folders = names(&left_out)), None));
-        let hidden = layout
-            .roots
-            .iter()
-            .any(minds_hidden_folder)
-            .then(|| (prompt!("workspace/hidden-path"), Some(HIDDEN)));
-        for (note, warning) in left_out.into_iter().chain(hidden) {
+            (!left_out.is_empty()).then(|| prompt!("workspace/left-out", folders = names(&left_out)));
+        let hidden = layout.roots.iter().any(minds_hidden_folder).then(|| prompt!("workspace/hidden-path"));
+        for note in left_out.into_iter().chain(hidden) {
             if !self.state.caveats.contains(&note) {
                 self.state.caveats.push(note.clone());
                 self.note(&note)?;
-                warning.into_iter().for_each(|warning| self.warn(warning));
             }
         }
         Ok(())
@@ -35,9 +30,6 @@ impl Session {
             .then(|| prompt!("workspace/private-git"))
     }
 }
-
-const HIDDEN: &str = "Express will not send files from below a hidden folder, where the worktree is. If tests fail \
-                      for that, set AISH_HOME to a folder such as ~/aish.";
 
 /// Whether the project uses Express, and only the worktree's path has a folder that its `send` refuses.
 fn minds_hidden_folder(root: &Root) -> bool {

@@ -1,6 +1,7 @@
 //! One reply: streamed to the front end, cut where it invents a result, and saved.
 
-use std::time::Instant;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use super::event::{BlockKind, Event};
 use super::frontend::Frontend;
@@ -13,6 +14,8 @@ use crate::model::{self, Completion, Delta, Effort, Fault, Flow, Model, Request}
 
 /// Each compaction leaves about a third, so this many reach any window.
 const MAX_OVERFLOWS: u32 = 4;
+/// Time for a request to leave before other work starts.
+const HEAD_START: Duration = Duration::from_millis(1);
 
 impl From<&Action> for BlockKind {
     fn from(action: &Action) -> Self {
@@ -128,7 +131,7 @@ impl Session {
         let mut relay = Relay { front: &*front, reader: Reader::default(), text: String::new(), bytes: 0 };
         let mut on_delta = |delta: Delta<'_>| relay.take(delta);
         let completion = model.complete(&request, fallback.as_ref(), &*front, &mut on_delta);
-        let completion = cancel.run_until_cancelled(completion).await;
+        let completion = self.work_during(cancel.run_until_cancelled(completion)).await;
         let (bytes, reply) = (relay.bytes, relay.end());
         let completion = match completion {
             Some(Ok(completion)) => completion,
@@ -155,6 +158,16 @@ impl Session {
             self.warn("The model's reply was empty. /retry asks again.");
         }
         Ok((reply, finish))
+    }
+
+    async fn work_during<T>(&mut self, request: impl Future<Output = T>) -> T {
+        let mut request = pin!(request);
+        let early = tokio::time::timeout(HEAD_START, &mut request).await;
+        self.work_while_waiting();
+        match early {
+            Ok(answer) => answer,
+            Err(_) => request.await,
+        }
     }
 
     /// Adds a completion to what the turn and the session have spent.

@@ -23,7 +23,7 @@ pub(super) enum Survey {
 
 impl Session {
     /// Nothing ever waits for it, not even exit.
-    pub fn start_survey(&mut self) {
+    pub(super) fn start_survey(&mut self) {
         // A folder too large for checkpoints is too large to index unasked.
         if matches!(self.survey, Survey::NotStarted) && self.projects.mode != (Mode::InPlace { undo: false })
         {
@@ -31,8 +31,8 @@ impl Session {
                 self.subject(self.named_model().and_then(|spec| self.models.resolve(spec).ok()).as_ref());
             let running = std::thread::spawn(move || subject.survey());
             // A resumed conversation has heard it all before, and needs only the fresh map on disk.
-            self.survey =
-                if self.thread.exchanges().is_empty() { Survey::Running(running) } else { Survey::Over };
+            let is_new = self.thread.exchanges().first().is_none_or(|first| first.reply.is_none());
+            self.survey = if is_new { Survey::Running(running) } else { Survey::Over };
         }
     }
 

@@ -129,6 +129,8 @@ pub struct Session {
     pub(super) state: State,
     pub(super) survey: Survey,
     pub(super) blocks_shown: u64,
+    /// The user's changes have yet to reach the worktree, and are no news to the model.
+    pub(super) follows_quietly: bool,
 }
 
 impl Session {
@@ -173,6 +175,7 @@ impl Session {
             spent: Spent::default(),
             shell: OnceLock::new(),
             blocks_shown: 0,
+            follows_quietly: false,
             survey: Survey::default(),
             launch,
             front,

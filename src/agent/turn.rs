@@ -146,19 +146,27 @@ impl Session {
         self.reread()?;
         let model = self.model().await?;
         self.remember(Some(&model))?;
-        self.start_survey();
         if self.thread.exchanges().is_empty() {
             // The system prompt is about to describe the project as it is, so its changes are no news.
-            self.desk.follow_quietly();
+            self.follows_quietly = true;
             Ok(())
         } else if self.desk.is_open() || self.has_used_files() {
             self.follow_user().await
         } else {
             // Rather than wait for a worktree to tell what has changed, describe the project again.
             self.state.system_fingerprint.clear();
-            self.desk.start();
             Ok(())
         }
+    }
+
+    /// Prepares the worktree and the map. Call it once a request or a prompt is out, or it competes for the cores.
+    pub fn work_while_waiting(&mut self) {
+        if std::mem::take(&mut self.follows_quietly) {
+            self.desk.follow_quietly();
+        } else if !self.desk.is_open() {
+            self.desk.start();
+        }
+        self.start_survey();
     }
 
     pub(super) fn has_used_files(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The prompt: read a line, carry it out, and again.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::signals::Signals;
 use super::terminal::{Completions, Input, Reader, Terminal};
@@ -12,6 +13,9 @@ use crate::commands::{self, Completer, Line};
 use crate::support::user::{Level, User};
 use crate::workspace::{MergeOptions, Mode};
 
+/// Time for the prompt to appear before the worktree is prepared.
+const HEAD_START: Duration = Duration::from_millis(2);
+
 pub struct Repl<'a> {
     pub session: &'a mut Session,
     pub terminal: Arc<Terminal>,
@@ -20,8 +24,6 @@ pub struct Repl<'a> {
 
 impl Repl<'_> {
     pub async fn run(mut self, first: Option<Line>) {
-        self.session.desk.start();
-        self.session.start_survey();
         let mut speaker = Speaker::listen(self.session, &self.terminal);
         self.act(async |session| greet(session, first).await).await;
         let mut reader = Reader::new(self.terminal.clone(), self.session.launch.home.data.join("history"));
@@ -64,8 +66,12 @@ impl Repl<'_> {
         let folder = self.session.projects.start.clone();
         let completions = Completions { folder, words: Box::new(move |before| completer.complete(before)) };
         let label = label(self.session);
-        let input = tokio::select! {
-            input = reader.read(&label, initial, completions) => input,
+        let prepare = async {
+            tokio::time::sleep(HEAD_START).await;
+            self.session.work_while_waiting();
+            std::future::pending().await
+        };
+        let input = tokio::select! { input = reader.read(&label, initial, completions) => input, never = prepare => never,
             () = self.signals.must_quit() => Input::Interrupted,
         };
         match input {

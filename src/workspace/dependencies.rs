@@ -1,6 +1,8 @@
 //! Private copies of `node_modules`, virtualenvs and the like, pointed at the worktree's code.
 
+use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -126,38 +128,42 @@ struct Copier<'a> {
 impl Copier<'_> {
     /// Makes `to` like `from`, passing over files that neither side has touched since the last copy.
     fn copy_folder(&self, from: &Path, to: &Path, mode: u16) -> Result<()> {
-        let list = |folder: &Path| open_folder(CWD, folder).and_then(names_in).unwrap_or_default();
         if Meta::of(to).is_ok_and(|there| !there.kind.is_dir()) {
             remove_all(to).at("remove", to)?;
         }
         let existed = make_folder(CWD, to.as_os_str(), mode | 0o700).at("create", to)?;
-        let mut names = list(from);
+        // Looking at a name in an open folder costs a fraction of walking its whole path again.
+        let (source, copy) =
+            (open_folder(CWD, from).ok(), existed.then(|| open_folder(CWD, to).ok()).flatten());
+        let list = |folder: &Option<OwnedFd>| {
+            folder.as_ref().and_then(|folder| names_in(folder).ok()).unwrap_or_default()
+        };
+        let look = |folder: &Option<OwnedFd>, name: &OsStr| Meta::at(folder.as_ref()?, name).ok();
+        let mut names = list(&source);
         // Compiled copies of an editable install's finder would still name the real folder.
         names.retain(|name| {
             !(name.as_bytes().starts_with(b"__editable__") && name.as_bytes().ends_with(b".pyc"))
         });
         names.sort_unstable();
         self.job.advance(names.len())?;
-        for extra in if existed { list(to) } else { Vec::new() }
-            .iter()
-            .filter(|name| names.binary_search(name).is_err())
-        {
+        for extra in list(&copy).iter().filter(|name| names.binary_search(name).is_err()) {
             remove_all(&to.join(extra)).at("remove", &to.join(extra))?;
         }
         let mut folders = Vec::new();
         for name in names {
             let (from, to) = (from.join(&name), to.join(&name));
-            let Ok(meta) = Meta::of(&from) else { continue };
+            let Some(meta) = look(&source, &name) else { continue };
             if meta.kind.is_dir() {
                 folders.push((from, to, meta.mode));
                 continue;
             }
-            match self.copy_one(&from, &to, &meta, existed.then(|| Meta::of(&to).ok()).flatten()) {
+            match self.copy_one(&from, &to, &meta, look(&copy, &name)) {
                 // An installer may be at work, or the file may be another user's.
                 Err(error) if is_missing(&error) || error.kind() == io::ErrorKind::PermissionDenied => {}
                 copied => copied.at("copy", &from)?,
             }
         }
+        drop((source, copy));
         folders.par_iter().try_for_each(|(from, to, mode)| self.copy_folder(from, to, *mode))
     }
 

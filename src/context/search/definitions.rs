@@ -81,13 +81,16 @@ pub fn find<'a>(path: &Path, text: &'a str) -> Vec<(&'a str, usize)> {
         )
     });
     let Some(tree) = tree else { return Vec::new() };
+    let is_word = |(name, _): &(&str, usize)| !name.is_empty() && !name.contains(char::is_whitespace);
     let (mut names, mut cursor) = (Vec::new(), tree.walk());
     while names.len() < MOST_NAMES {
         let node = cursor.node();
         let is_leaf = LEAVES.contains(&node.kind()) || is_named_function(node);
         if is_leaf || CONTAINERS.contains(&node.kind()) {
             names.extend(
-                name(node).and_then(|name| Some((text.get(name.byte_range())?, name.start_position().row))),
+                name(node)
+                    .and_then(|name| Some((text.get(name.byte_range())?, name.start_position().row)))
+                    .filter(is_word),
             );
         }
         let is_local = is_leaf

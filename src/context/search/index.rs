@@ -19,7 +19,7 @@ use crate::support::root::Root;
 use crate::support::text;
 
 /// Changes with the layout, and with anything that changes which terms a file has.
-const FORMAT: &[u8] = b"aish index 1\n";
+const FORMAT: &[u8] = b"aish index 2\n";
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_FILES: usize = 300_000;
 
@@ -40,12 +40,14 @@ pub struct Document {
     terms: Bytes,
     /// Separated by spaces.
     definitions: Bytes,
+    /// The big-endian line of each.
+    lines: Bytes,
 }
 
 impl Document {
     fn of(entry: &Entry, text: &str) -> Self {
-        let names: Vec<&str> =
-            definitions::find(&entry.path, text).into_iter().map(|(name, _)| name).collect();
+        let (names, lines): (Vec<&str>, Vec<usize>) =
+            definitions::find(&entry.path, text).into_iter().unzip();
         let definitions = names.join(" ");
         let name = entry.path.file_stem().unwrap_or_default().to_string_lossy();
         let folders = entry.path.parent().unwrap_or(&entry.path).to_string_lossy();
@@ -76,6 +78,7 @@ impl Document {
             lengths,
             terms: records.into_flattened().into_flattened().into(),
             definitions: definitions.into(),
+            lines: lines.into_iter().flat_map(|line| (line as u32).to_be_bytes()).collect(),
         }
     }
 
@@ -85,6 +88,11 @@ impl Document {
 
     pub fn definitions(&self) -> impl Iterator<Item = &str> {
         str::from_utf8(&self.definitions).unwrap_or_default().split_whitespace()
+    }
+
+    /// Each name with its line, from 0.
+    pub fn placed_definitions(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.definitions().zip(self.lines.as_chunks().0.iter().map(|line| u32::from_be_bytes(*line) as usize))
     }
 
     fn records(&self) -> &[[[u8; 4]; 2]] {
@@ -103,7 +111,7 @@ impl Document {
     fn write(&self, out: &mut Vec<u8>) {
         out.put_u64(self.stamp);
         self.lengths.iter().for_each(|length| out.put_u32(*length));
-        for part in [&self.path, &self.terms, &self.definitions] {
+        for part in [&self.path, &self.terms, &self.definitions, &self.lines] {
             out.put_u32(part.len() as u32);
             out.extend_from_slice(part);
         }
@@ -118,7 +126,7 @@ impl Document {
             let length = from.try_get_u32().ok()? as usize;
             (length <= from.len()).then(|| from.split_to(length))
         };
-        Some(Self { stamp, lengths, path: part()?, terms: part()?, definitions: part()? })
+        Some(Self { stamp, lengths, path: part()?, terms: part()?, definitions: part()?, lines: part()? })
     }
 }
 

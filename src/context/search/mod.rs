@@ -14,6 +14,7 @@ mod terms;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::commits::Commit;
@@ -155,13 +156,13 @@ impl Search {
         let documents = self.documents();
         let passage = |(index, line): (usize, usize)| {
             let (name, text) = self.read(documents[index], masker);
-            let range = passage::best(documents[index].1.path(), &text, &ranking.weights, amount.lines);
+            let range = passage::best(documents[index].1, &text, &ranking.weights, amount.lines);
             let range = range.unwrap_or(line..line + amount.lines);
             let lines =
                 text.lines().skip(range.start).take(range.len()).map(|line| excerpt::clip(line).into_owned());
             Passage { name, first_line: range.start + 1, lines: lines.collect() }
         };
-        best.take(amount.files).map(passage).collect()
+        best.take(amount.files).collect::<Vec<_>>().into_par_iter().map(passage).collect()
     }
 }
 

@@ -1,11 +1,10 @@
 //! The lines of a file that best fit a query.
 
 use std::ops::Range;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::definitions;
+use super::index::Document;
 use super::terms::{self, Term};
 use crate::context::excerpt;
 use crate::prompt;
@@ -43,7 +42,12 @@ impl Passage {
 }
 
 /// The `length` lines that hold the most of the query. `None` if no line holds any of it.
-pub fn best(path: &Path, text: &str, weights: &FxHashMap<Term, f32>, length: usize) -> Option<Range<usize>> {
+pub fn best(
+    document: &Document,
+    text: &str,
+    weights: &FxHashMap<Term, f32>,
+    length: usize,
+) -> Option<Range<usize>> {
     let mut known = FxHashMap::<&str, Vec<Term>>::default();
     let mut wanted = |word| {
         let of_query =
@@ -58,7 +62,7 @@ pub fn best(path: &Path, text: &str, weights: &FxHashMap<Term, f32>, length: usi
         terms.iter().map(|term| weights[term]).sum::<f32>()
     };
     let defined: FxHashMap<usize, f32> =
-        definitions::find(path, text).into_iter().map(|(name, line)| (line, worth(wanted(name)))).collect();
+        document.placed_definitions().map(|(name, line)| (line, worth(wanted(name)))).collect();
     let window =
         |line: usize| line.saturating_sub(LEAD)..(line.saturating_sub(LEAD) + length).min(lines.len());
     let score = |line: usize| {

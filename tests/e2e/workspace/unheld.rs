@@ -58,12 +58,12 @@ fn packages_and_commits_are_said_not_to_merge() {
 }
 
 #[test]
-fn express_users_hear_of_the_hidden_folder_in_the_worktrees_path() {
+fn with_express_the_model_hears_of_the_hidden_folder_in_the_worktrees_path() {
     let world = World::new();
     world.write("node_modules/express/i.js", "");
     world.model.script([sh("true"), "Done.".into()]);
-    let run = world.aish(&["-y", "go"]).env("AISH_HOME", world.root.join(".hidden")).run().success();
-    run.says("set AISH_HOME");
+    world.aish(&["-y", "go"]).env("AISH_HOME", world.root.join(".hidden")).run().success();
+
     has(&world.model.last().last_message(), "answers 404");
     lacks(&world.block(&[], "true"), "404");
 }
