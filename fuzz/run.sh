@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 export FUZZ_TARGET=${1:?name a target}
 shift
 
+# Optimising the whole program would take minutes after each fix.
+export CARGO_PROFILE_RELEASE_LTO=false
 RUSTC_WORKSPACE_WRAPPER=$PWD/fuzz/instrument.sh cargo build --release --package aish-fuzz --example fuzz
 
 found=target/fuzz/$FUZZ_TARGET
