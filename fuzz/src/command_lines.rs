@@ -80,6 +80,10 @@ impl User for Absent {
 
 #[async_trait::async_trait]
 impl Frontend for Absent {
+    fn can_ask(&self) -> bool {
+        false
+    }
+
     fn emit(&self, _: Event) {
         unreachable!()
     }

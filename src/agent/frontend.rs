@@ -25,6 +25,9 @@ pub enum Approval {
 pub trait Frontend: User {
     fn emit(&self, event: Event);
 
+    /// Whether there is somebody to ask. If so, a question with no answer was interrupted.
+    fn can_ask(&self) -> bool;
+
     /// Asks about the block that [`Event::Block`] just showed. `diff_tool` is `--editor`.
     async fn approve(&self, block: &Proposal, diff_tool: Option<&str>) -> Approval;
 

@@ -11,7 +11,7 @@ impl Session {
     pub async fn merge(&mut self, options: MergeOptions) -> Result<Ending> {
         let Some(conflicts) = self.try_merge(options).await? else { return Ok(Ending::Done) };
         let conflict = describe(&conflicts);
-        match self.front.confirm(&format!("{conflict}.\nHave the model resolve it in the worktree?")).await {
+        match self.ask(&format!("{conflict}.\nHave the model resolve it in the worktree?")).await? {
             Some(true) => {}
             Some(false) => return Ok(Ending::NeedsUser),
             None => {
@@ -34,7 +34,7 @@ impl Session {
             return Ok(());
         }
         let question = "The next block runs in your real folder. MERGE the work there first?";
-        if self.front.confirm(question).await != Some(true) {
+        if self.ask(question).await? != Some(true) {
             return self.note(&prompt!("workspace/not-merged"));
         }
         match self.try_merge(MergeOptions::default()).await? {
@@ -86,7 +86,7 @@ impl Session {
                 Merge::Stashed => {
                     let risk = "A block left a git stash in the worktree. A stash does not merge, so any \
                         uncommitted changes of yours that it took would leave your folder";
-                    if self.front.confirm(&format!("{risk}.\nMerge all the same?")).await != Some(true) {
+                    if self.ask(&format!("{risk}.\nMerge all the same?")).await? != Some(true) {
                         return Err(Error::NeedsUser(format!(
                             "{risk}.\nNothing was merged; run `:git stash pop` or `:git stash drop` first"
                         )));
@@ -94,27 +94,14 @@ impl Session {
                     (options.allow_stash, options.check_reverts) = (true, false);
                     continue;
                 }
-                Merge::Reverts(paths) => {
-                    let risk = format!("The work drops uncommitted changes of yours in {}", names(&paths));
-                    match self.front.confirm(&format!("{risk}.\nMerge all the same?")).await {
-                        Some(true) => {}
-                        // Unlike `--merge`, a MERGE is given after the work could be seen.
-                        None if !self.always_test => self.warn(&format!("{risk}; /undo restores them.")),
-                        _ => {
-                            return Err(Error::NeedsUser(format!(
-                                "{risk}, so nothing was merged; look at /diff, then MERGE or /undo"
-                            )));
-                        }
-                    }
-                    options.check_reverts = false;
+                Merge::Reverts { paths, others } => {
+                    self.ask_about_reverts(paths, others, &mut options).await?;
                     continue;
                 }
                 Merge::HooksChanged(paths) => {
                     let change =
                         format!("The work changes {}, which git would run unconfined", names(&paths));
-                    if self.front.confirm(&format!("{change}.\nMerge and commit all the same?")).await
-                        != Some(true)
-                    {
+                    if self.ask(&format!("{change}.\nMerge and commit all the same?")).await? != Some(true) {
                         return Err(Error::NeedsUser(format!(
                             "{change}, so nothing was merged; look at /diff first"
                         )));
@@ -125,6 +112,33 @@ impl Session {
             }
             return Ok(None);
         }
+    }
+
+    /// Changes `options` for another try, unless the merge is off.
+    async fn ask_about_reverts(
+        &self,
+        paths: Vec<PathBuf>,
+        others: bool,
+        options: &mut MergeOptions,
+    ) -> Result<()> {
+        let risk = format!("The work drops uncommitted changes of yours in {}", names(&paths));
+        let next = "look at /diff, then MERGE or /undo";
+        match self.ask(&format!("{risk}.\nMerge all the same?")).await? {
+            Some(true) => options.check_reverts = false,
+            Some(false) if others && self.ask("Merge only the other files?").await? == Some(true) => {
+                options.except = paths
+            }
+            Some(false) => return Err(Error::NeedsUser(format!("nothing was merged; {next}"))),
+            None if self.always_test => {
+                return Err(Error::NeedsUser(format!("{risk}, so nothing was merged; {next}")));
+            }
+            // Unlike `--merge`, a MERGE is given after the work could be seen.
+            None => {
+                self.warn(&format!("{risk}; /undo restores them."));
+                options.check_reverts = false;
+            }
+        }
+        Ok(())
     }
 
     /// Whether this conversation has had a worktree. If not, none need be made just to say that nothing has changed.

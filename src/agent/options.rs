@@ -37,8 +37,7 @@ impl Session {
         if moves
             && self.projects.mode != Mode::Worktree
             && !workspace::checkpoints(&launch.home, self.thread.id())?.is_empty()
-            && self.front.confirm("What was done in place can then no longer be undone. Go on?").await
-                != Some(true)
+            && self.ask("What was done in place can then no longer be undone. Go on?").await? != Some(true)
         {
             return Err(Error::NeedsUser(
                 "nothing was changed; /thread-new first keeps that undo".to_owned(),

@@ -200,8 +200,9 @@ impl Session {
         Ok(done(&outcome))
     }
 
+    /// If the user interrupts, the turn stops once the result in hand is saved.
     async fn confirm(&self, question: &str) -> bool {
-        self.cancel.run_until_cancelled(self.front.confirm(question)).await.flatten() == Some(true)
+        matches!(self.ask(question).await, Ok(Some(true)))
     }
 
     /// The user's own command runs in the worktree; the model's runs in the real folder.

@@ -242,6 +242,17 @@ impl Session {
         self.front.notice(Level::Warning, text);
     }
 
+    /// A yes-or-no question that the user may interrupt. `None` only when there is nobody to ask.
+    pub async fn ask(&self, question: &str) -> Result<Option<bool>> {
+        let answer = self.cancel.run_until_cancelled(self.front.confirm(question)).await.flatten();
+        if answer.is_none() && self.front.can_ask() {
+            // At a question Ctrl-C is a key, and no signal has stopped the turn.
+            self.cancel.cancel();
+            return Err(Error::Interrupted);
+        }
+        Ok(answer)
+    }
+
     /// Tells the model something with the next message.
     pub fn note(&mut self, text: &str) -> Result<()> {
         self.state.notes.push(result::note(&self.masker.mask(text)));

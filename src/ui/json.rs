@@ -14,6 +14,10 @@ pub struct Json {
 
 #[async_trait::async_trait]
 impl Frontend for Json {
+    fn can_ask(&self) -> bool {
+        self.questions.can_ask()
+    }
+
     fn emit(&self, event: Event) {
         if let Ok(mut line) = serde_json::to_vec(&event) {
             line.push(b'\n');

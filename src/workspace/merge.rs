@@ -1,5 +1,6 @@
 //! MERGE: bringing the work, or part of it, into the user's folder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
@@ -23,6 +24,8 @@ const LOCKFILES: &[&str] = &[
 pub struct MergeOptions {
     /// Files or folders: absolute, or relative to where aish started, or as `/diff` shows them. Empty for all.
     pub paths: Vec<PathBuf>,
+    /// Files to leave unmerged, as [`Merge::Reverts`] names them.
+    pub except: Vec<PathBuf>,
     /// The message to commit the work with.
     pub commit: Option<String>,
     /// Commit even if the work changed a git hook, which then runs unconfined.
@@ -47,8 +50,11 @@ pub enum Merge {
     HooksChanged(Vec<PathBuf>),
     /// Nothing was changed. Ask, then set [`MergeOptions::allow_stash`].
     Stashed,
-    /// Nothing was changed. Ask, then clear [`MergeOptions::check_reverts`].
-    Reverts(Vec<PathBuf>),
+    /// Nothing was changed. Ask, then clear [`MergeOptions::check_reverts`], or leave these out if there are `others`.
+    Reverts {
+        paths: Vec<PathBuf>,
+        others: bool,
+    },
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -78,7 +84,7 @@ impl Workspace {
         }
         let named = options.paths.iter().map(|path| self.find_work(path)).collect::<Result<Vec<_>>>()?;
         let review = Review::new(&self.thread.history, &self.thread.store, &self.ignores(&self.copy));
-        let mut changes = self.select(&review, &named);
+        let mut changes = self.select(&review, &named, &options.except);
         if changes.is_empty() {
             return Ok(Merge::Nothing { left_behind: self.unmerged().left_behind.clone() });
         }
@@ -96,7 +102,9 @@ impl Workspace {
             review.moves.values().cloned().chain(self.thread.history.origins().into_values()).collect();
         let reverts = if options.check_reverts { self.reverts(&changes, &moved)? } else { Vec::new() };
         if !reverts.is_empty() {
-            return Ok(Merge::Reverts(reverts));
+            let others = options.except.is_empty()
+                && changes.values().filter(|change| change.has_leaf()).count() > reverts.len();
+            return Ok(Merge::Reverts { paths: reverts, others });
         }
         let repointed = self.point_home(&mut changes)?;
         let commits = if options.commit.is_some() { self.plan_commits(&changes)? } else { Vec::new() };
@@ -232,7 +240,7 @@ impl Workspace {
     }
 
     /// The changes to merge: those asked for, and all that they cannot do without.
-    fn select(&self, review: &Review, named: &[PathBuf]) -> Changes {
+    fn select(&self, review: &Review, named: &[PathBuf], except: &[PathBuf]) -> Changes {
         let work = &self.thread.history.work;
         let mut pending: Vec<&PathBuf> = review.taken.iter().filter(|_| named.is_empty()).collect();
         for name in named {
@@ -241,6 +249,8 @@ impl Workspace {
             let taken: Vec<_> = within(&review.taken).collect();
             pending.extend(if taken.is_empty() { within(&review.held).collect() } else { taken });
         }
+        let except: BTreeSet<&PathBuf> = except.iter().collect();
+        pending.retain(|path| !except.contains(path));
         let mut chosen = Changes::new();
         while let Some((path, change)) = pending.pop().and_then(|path| work.get_key_value(path)) {
             if chosen.insert(path.clone(), *change).is_some() {

@@ -146,12 +146,7 @@ pub async fn delete(session: &mut Session, query: Vec<String>) -> Result<Ending>
     if let Some(files) = look::unmerged(session, &location.id) {
         let question =
             format!("{name} has unmerged work in {files}, which would be lost for good.\nDelete it?");
-        match session
-            .cancel
-            .run_until_cancelled(session.front.confirm(&question))
-            .await
-            .ok_or(Error::Interrupted)?
-        {
+        match session.ask(&question).await? {
             Some(true) => {}
             Some(false) => return Ok(Ending::Done),
             None => {

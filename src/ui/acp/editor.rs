@@ -245,6 +245,10 @@ fn code(text: &str) -> ToolCallContent {
 
 #[async_trait::async_trait]
 impl Frontend for Editor {
+    fn can_ask(&self) -> bool {
+        self.state().prompting
+    }
+
     fn emit(&self, event: Event) {
         let state = &mut *self.state();
         match event {

@@ -82,11 +82,6 @@ impl Terminal {
         })
     }
 
-    /// Whether there is a terminal to ask on.
-    pub fn can_ask(&self) -> bool {
-        Tty::get().is_some()
-    }
-
     /// Passes each event to `listener` too, in place of any earlier one.
     pub fn set_listener(&self, listener: Listener) {
         *lock(&self.listener) = Some(listener);
@@ -160,6 +155,10 @@ impl Drop for Lent<'_> {
 
 #[async_trait::async_trait]
 impl Frontend for Terminal {
+    fn can_ask(&self) -> bool {
+        Tty::get().is_some()
+    }
+
     fn emit(&self, event: Event) {
         lock(&self.listener).iter_mut().for_each(|listener| listener(&event));
         let mut view = self.view();

@@ -50,6 +50,10 @@ impl Dialogue<'_> {
     pub async fn approve(&self, block: &Proposal, diff_tool: Option<&str>) -> Approval {
         self.terminal.view().present(block);
         if let (Some(tool), Some(change)) = (diff_tool, &block.change) {
+            self.say(
+                style::DIM,
+                &format!("  In {tool}, save to apply your version, or close it to be asked."),
+            );
             match editor::review(self.terminal, tool, change).await {
                 Ok(Some(saved)) => return Approval::Saved(saved),
                 Ok(None) => {}

@@ -19,6 +19,10 @@ impl Messages {
 
 #[async_trait::async_trait]
 impl Frontend for Messages {
+    fn can_ask(&self) -> bool {
+        false
+    }
+
     fn emit(&self, event: Event) {
         if let Event::Report { text } = event {
             self.notice(Level::Info, &text);

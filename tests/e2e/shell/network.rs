@@ -79,3 +79,11 @@ fn with_namespaces_unattended_blocks_share_a_private_loopback() {
         }
     });
 }
+
+#[test]
+fn ctrl_c_at_the_offer_of_the_network_stops_the_turn() {
+    let world = World::new();
+    world.model.script([sh("echo 'Could not resolve host'; false"), "Going on.".into()]);
+    assert_eq!(world.aish(&["-y", "go"]).terminal().expect("Run it again").keys("\x03").wait(), 130);
+    assert_eq!(world.model.requests().len(), 1);
+}

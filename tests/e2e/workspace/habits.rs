@@ -142,8 +142,12 @@ fn a_checkout_of_a_file_does_not_take_the_users_lines_unasked() {
         world.write("draft", "one\n");
         world.model.script([sh(&format!("echo two >> draft; {script}")), "Done.".into()]);
         world.aish(&["-y", "--merge", "go"]).run().exits(3).says("uncommitted changes of yours in poem,");
-        assert_eq!(world.aish(&["MERGE"]).terminal().expect("drops").answer("n").wait(), 3);
-        assert_eq!(world.read("poem"), mine);
+        assert_eq!(world.aish(&["MERGE"]).terminal().expect("drops").answer("n").answer("n").wait(), 3);
+        assert_eq!(
+            world.aish(&["MERGE"]).terminal().answer("n").expect("only the other").keys("y").wait(),
+            0
+        );
+        assert_eq!((world.read("poem"), world.read("draft")), (mine, "one\ntwo\n".to_owned()));
         world.aish(&["MERGE"]).run().success().says("/undo restores them");
         lacks(&world.read("poem"), "mine");
     }
@@ -273,4 +277,13 @@ fn work_begun_from_outside_its_projects_is_found_from_there() {
     world.aish(&["MERGE"]).run().success().says("Merged app/new");
     world.aish(&["/undo", "2"]).run().success().says("/undo again goes further back");
     assert!(!world.exists("app/new"));
+}
+
+#[test]
+fn ctrl_c_at_a_question_about_the_users_files_is_no_yes() {
+    let world = World::new();
+    world.write("draft", "idea\n");
+    world.block(&[], "git clean -qf");
+    assert_eq!(world.aish(&["MERGE"]).terminal().answer("\x03").wait(), 130);
+    assert!(world.exists("draft"));
 }
