@@ -24,7 +24,7 @@ const HISTORY: &str = "history.json";
 const LEFT: &str = "left.json";
 const CONTENTS: &str = "contents";
 
-/// Past this, the oldest half of the steps is forgotten.
+/// Past this, beyond what the unmerged work itself takes, the oldest half of the steps is forgotten.
 const MAX_STORED_BYTES: u64 = 1 << 30;
 
 /// Another aish holds a conversation's lock for a moment while it sees whether its worktree is free.
@@ -147,7 +147,10 @@ impl Thread {
 
     /// Drops what no step needs any more.
     pub fn trim(&mut self) -> Result<()> {
-        if self.store.size() > MAX_STORED_BYTES && self.history.done.len() > 1 {
+        let work = self.history.work.values().flat_map(|change| change.entries()).filter(Entry::is_stored);
+        if self.store.size() > MAX_STORED_BYTES + work.map(|entry| entry.size).sum::<u64>()
+            && self.history.done.len() > 1
+        {
             self.history.done.drain(..self.history.done.len() / 2);
             self.save()?;
             self.store.retain(self.history.entries().map(|entry| entry.id).collect())?;

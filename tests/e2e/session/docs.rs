@@ -29,3 +29,24 @@ fn every_command_is_in_the_manual() {
         has(MANUAL, &format!("`{}", command.name));
     }
 }
+
+#[test]
+fn imports_point_down_the_architecture_table() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let modules: Vec<&str> =
+        page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    let folders =
+        std::fs::read_dir(root.join("src")).unwrap().flatten().filter(|entry| entry.path().is_dir());
+    assert_eq!(modules.len(), folders.count());
+    for (at, module) in modules.iter().enumerate().skip(1) {
+        let above =
+            regex::Regex::new(&format!(r"crate::(\{{[^}}]*)?\b({})\b", modules[..at].join("|"))).unwrap();
+        for file in
+            ignore::Walk::new(root.join("src").join(module)).flatten().filter(|file| file.path().is_file())
+        {
+            let source = std::fs::read_to_string(file.path()).unwrap();
+            assert_eq!(above.find(&source).map(|found| found.as_str()), None, "{}", file.path().display());
+        }
+    }
+}
