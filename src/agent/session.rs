@@ -278,7 +278,7 @@ impl Session {
         if unmerged.is_empty() {
             workspace::left_behind(&unmerged.left_behind).into_iter().for_each(|line| self.inform(&line));
         } else {
-            let files = unmerged.files();
+            let files = unmerged.paths.len();
             self.front.emit(Event::Unmerged { files, added: unmerged.added, removed: unmerged.removed });
         }
         Ok(!unmerged.is_empty())

@@ -170,9 +170,11 @@ impl Session {
             Some(Flaw::Ambiguous) => {
                 Some((Outcome::Failed, "not written: unclear end", prompt!("agent/ambiguous")))
             }
-            None if self.settings.plan && !changes_nothing => {
-                Some((Outcome::Failed, "not run: --plan is on", prompt!("agent/plan-refusal")))
-            }
+            None if self.settings.plan && !changes_nothing => Some((
+                Outcome::Failed,
+                "not run: --plan is on; typing --plan turns it off",
+                prompt!("agent/plan-refusal"),
+            )),
             None if block.action.is_script() || matches!(block.action, Action::Tool(_)) => {
                 let text =
                     Masker::mask_in(&step.proposal.body).map(|mask| prompt!("agent/mask", mask = mask));

@@ -72,13 +72,8 @@ impl Session {
             // A turn that was killed could not record it.
             self.record_files().await?;
         }
-        if self.state.planning != self.settings.plan {
-            self.state.planning = self.settings.plan;
-            self.note(&if self.settings.plan {
-                prompt!("agent/plan-on")
-            } else {
-                prompt!("agent/plan-off")
-            })?;
+        if let Some(note) = self.change_of_plan() {
+            self.note(&note)?;
         }
         self.append(Message { media, ..Message::typed(text) })?;
         if !std::mem::take(&mut self.state.added).is_empty() {
@@ -90,7 +85,20 @@ impl Session {
     /// Goes on with the last turn from wherever it stopped.
     pub async fn recover(&mut self) -> Result<Ending> {
         self.prepare_turn().await?;
+        if self.thread.exchanges().last().is_some_and(|last| last.reply.is_none())
+            && let Some(note) = self.change_of_plan()
+        {
+            self.append(Message::results(result::note(&note)))?;
+            self.save_state()?;
+        }
         self.run_turn().await
+    }
+
+    /// What to tell the model, if `--plan` has been turned on or off since it last heard.
+    fn change_of_plan(&mut self) -> Option<String> {
+        let plan = self.settings.plan;
+        (std::mem::replace(&mut self.state.planning, plan) != plan)
+            .then(|| if plan { prompt!("agent/plan-on") } else { prompt!("agent/plan-off") })
     }
 
     /// Asks again for the last reply. The old one stays recoverable.

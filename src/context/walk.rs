@@ -19,7 +19,8 @@ use crate::support::root::Root;
 const MAX_IGNORE_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 64;
 /// Never worth a model's attention, even where nothing ignores them.
-const ALWAYS_SKIPPED: [&str; 6] = ["node_modules", "__pycache__", ".venv", ".hg", ".jj", ".svn"];
+const ALWAYS_SKIPPED: [&str; 7] =
+    ["node_modules", "site-packages", "__pycache__", ".venv", ".hg", ".jj", ".svn"];
 
 /// Ignore files, innermost first.
 struct Rules {

@@ -2,15 +2,49 @@
 //!
 //! On a visit to another branch, or after a stash, the user's file can hold the very change that a block made.
 //! That part of the work is then no change at all. It is kept aside, and becomes work again when the file goes back.
+//! A change that the user copied where they stand is simply theirs, and so is whatever they then do with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use super::combine::Combined;
 use super::error::Result;
 use super::files::entry::{Change, Entry, Kind};
+use crate::support::git::{self, GitDirs, GitState};
+use crate::support::home::fingerprint;
 
 impl Workspace {
+    /// Whether the user has changed branch, stashed, or begun or ended a rebase since this was last asked.
+    pub(super) fn user_has_switched(&mut self) -> bool {
+        let stand = |top: &PathBuf| {
+            let dirs = GitDirs::at(&self.real.top.join(top))?;
+            let GitState { branch, commit, operation } = dirs.state();
+            Some((branch.or(commit), operation, git::read(&dirs.common.join("refs/stash"))))
+        };
+        let now = fingerprint(
+            format!("{:?}", self.slot.real.repositories().map(stand).collect::<Vec<_>>()).as_bytes(),
+        );
+        std::mem::replace(&mut self.thread.history.stand, now.clone()) != now
+    }
+
+    /// A block that takes such a part out again has the last word.
+    pub(super) fn drop_absorbed_unless_in(&mut self, path: &Path, written: Option<Entry>) -> Result<()> {
+        if let Some(part) = self.thread.history.absorbed.get(path).copied()
+            && self.adding(part, written)?.is_some()
+        {
+            self.thread.history.set_absorbed(path, None);
+        }
+        Ok(())
+    }
+
+    /// `file` with `part`, if it lacks that and can take it.
+    fn adding(&self, part: Change, file: Option<Entry>) -> Result<Option<Option<Entry>>> {
+        Ok(match self.combine(part.before, part.after, file)? {
+            Combined::Clean(whole) if whole != file => Some(whole),
+            _ => None,
+        })
+    }
+
     /// Call this when `old` is about to become a change from `theirs` to `merged`.
     pub(super) fn keep_absorbed(
         &mut self,
@@ -45,12 +79,13 @@ impl Workspace {
         for (path, part) in self.thread.history.absorbed.clone() {
             let (theirs, now) = (self.slot.real.get(&path), self.wanted(&path));
             let clashes = self.thread.history.work.get(&path).is_some_and(|work| work.before != theirs);
-            match self.combine(part.before, part.after, now)? {
-                Combined::Clean(whole) if whole != now && !clashes => {
-                    self.thread.history.set_absorbed(&path, None);
-                    self.rewrite(&path, theirs, whole)?;
-                }
-                _ => {}
+            if !clashes
+                && self.adding(part, theirs)?.is_some()
+                && let Some(whole) = self.adding(part, now)?
+            {
+                self.thread.history.set_absorbed(&path, None);
+                self.rewrite(&path, theirs, whole)?;
+                self.news.returned.extend(part.has_leaf().then_some(path));
             }
         }
         Ok(())

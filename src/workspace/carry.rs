@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::Result;
+use super::error::{Error, Result};
 use super::files::entry::{Changes, is_folder};
 use super::files::folder::split;
 use super::files::snapshot::Seal;
@@ -25,15 +25,25 @@ pub struct Carried {
 }
 
 impl Workspace {
+    /// The `.git` of a submodule or a linked worktree is a file, which git's own records must agree with.
+    pub(super) fn refuse_moved_submodule(&self, changes: &Changes, moves: &Moves) -> Result<()> {
+        let has_pointer = |folder: &&Path| {
+            self.slot.real.folders.get(*folder).is_some_and(|listing| listing.repository)
+                && self.real.top.join(folder).join(".git").is_file()
+        };
+        destinations(changes, moves)
+            .into_keys()
+            .find(has_pointer)
+            .map_or(Ok(()), |folder| Err(Error::MovesSubmodule(folder.to_owned())))
+    }
+
     /// Call this straight after writing `changes`, as the last step.
     pub(super) fn carry_along(&mut self, changes: &Changes, moves: &Moves) -> Result<()> {
         let destinations = destinations(changes, moves);
         let mut carried = Vec::new();
         for from in self.leftovers(changes) {
             let (folder, name) = split(&from);
-            // A submodule's `.git` is a file that names its repository by a relative path.
-            let is_pointer = name == ".git" && !self.real.top.join(&from).is_dir();
-            if let Some(to) = destinations.get(folder).filter(|_| !is_pointer).map(|to| to.join(name)) {
+            if let Some(to) = destinations.get(folder).map(|to| to.join(name)) {
                 carried.push(Carried { from, to });
             }
         }

@@ -70,6 +70,7 @@ impl Workspace {
                 step = Some(new.id);
             }
             for (path, change) in changes {
+                self.drop_absorbed_unless_in(&path, change.after)?;
                 let before = self.thread.history.work.get(&path).map_or(change.before, |work| work.before);
                 self.set_work(&path, Change { before, after: change.after })?;
             }

@@ -96,11 +96,9 @@ impl Workspace {
     /// The folders in which blocks have installed or removed packages.
     pub(super) fn changed_dependencies(&self) -> Vec<PathBuf> {
         let is_as_copied = |path: &PathBuf| {
-            self.slot
-                .record
-                .dependencies
-                .get(path)
-                .is_some_and(|known| known.copy == glance(&self.copy.top.join(path)))
+            // A block may have moved it.
+            let now = glance(&self.copy.top.join(path));
+            self.slot.record.dependencies.values().any(|known| known.copy == now)
         };
         self.slot.copy.sealed(Seal::Dependencies).filter(|path| !is_as_copied(path)).collect()
     }

@@ -42,6 +42,8 @@ pub enum Error {
     EditedSince(Vec<PathBuf>),
     #[error("nothing was merged: {0}; MERGE without --commit leaves the work uncommitted")]
     CannotCommit(String),
+    #[error("nothing was merged: only git can move the submodule or worktree {}; /undo that step, and use `git mv` in your folder", .0.display())]
+    MovesSubmodule(PathBuf),
 }
 
 impl Error {
@@ -49,7 +51,11 @@ impl Error {
     pub fn needs_user(&self) -> bool {
         matches!(
             self,
-            Self::StillMarked(_) | Self::InTheWay(_) | Self::EditedSince(_) | Self::CannotCommit(_)
+            Self::StillMarked(_)
+                | Self::InTheWay(_)
+                | Self::EditedSince(_)
+                | Self::CannotCommit(_)
+                | Self::MovesSubmodule(_)
         )
     }
 }

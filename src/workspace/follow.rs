@@ -77,10 +77,10 @@ impl Workspace {
     /// Rebases the work on the user's folder as last seen, saves it, and writes the worktree to match.
     /// `theirs` is what the user has just been seen to change.
     pub(super) fn bring_in_line(&mut self, theirs: &Changes) -> Result<()> {
-        let old = self.thread.history.work.clone();
+        let (old, has_switched) = (self.thread.history.work.clone(), self.user_has_switched());
         if !old.is_empty() || !self.thread.history.absorbed.is_empty() {
             self.carry_across_moves(theirs)?;
-            self.rebase()?;
+            self.rebase(has_switched)?;
             self.restore_absorbed()?;
             self.mend_folders()?;
         }
@@ -145,10 +145,12 @@ impl Workspace {
         Ok(())
     }
 
-    fn rebase(&mut self) -> Result<()> {
+    fn rebase(&mut self, has_switched: bool) -> Result<()> {
         for (path, change, theirs) in self.outdated() {
             if let Combined::Clean(merged) = self.combine(change.before, change.after, theirs)? {
-                self.keep_absorbed(&path, change, theirs, merged)?;
+                if has_switched {
+                    self.keep_absorbed(&path, change, theirs, merged)?;
+                }
                 self.rewrite(&path, theirs, merged)?;
             }
         }

@@ -31,6 +31,9 @@ pub struct History {
     /// Parts of the work that the user's folder has too, for now.
     #[serde(default, with = "stored::by_path")]
     pub absorbed: Changes,
+    /// Stands for the branches and stashes that the user was last seen with.
+    #[serde(default)]
+    pub stand: String,
     /// Paths that aish has yet to write in the worktree. What is there is no block's doing.
     #[serde(with = "stored::paths")]
     pub unsettled: Paths,
@@ -118,6 +121,20 @@ impl History {
             self.work.contains_key(to) && self.work.get(from).is_some_and(|change| change.before.is_some())
         });
         origins
+    }
+
+    /// For each file that merges have written: the last version, and those that it replaced, the oldest first.
+    /// An edit of the user's between two merges starts the list again.
+    pub fn merged(&self) -> BTreeMap<&Path, (Option<Entry>, Vec<Option<Entry>>)> {
+        let mut merged = BTreeMap::<&Path, (_, Vec<_>)>::new();
+        for (path, back) in self.done.iter().flat_map(|step| &step.real).filter(|(_, back)| back.has_leaf()) {
+            let (last, replaced) = merged.entry(path).or_default();
+            if std::mem::replace(last, back.before) != back.after {
+                replaced.clear();
+            }
+            replaced.push(back.after);
+        }
+        merged
     }
 
     /// Changes `work` in a way that the steps on either side can take back.

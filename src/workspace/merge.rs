@@ -95,6 +95,7 @@ impl Workspace {
             return Ok(Merge::Conflicts(conflicts));
         }
         self.refuse_if_marked(&changes)?;
+        self.refuse_moved_submodule(&changes, &review.moves)?;
         if !options.allow_stash && self.has_own_stash() {
             return Ok(Merge::Stashed);
         }
@@ -107,7 +108,11 @@ impl Workspace {
             return Ok(Merge::Reverts { paths: reverts, others });
         }
         let repointed = self.point_home(&mut changes)?;
-        let commits = if options.commit.is_some() { self.plan_commits(&changes)? } else { Vec::new() };
+        let commits = if options.commit.is_some() {
+            self.plan_commits(&changes, named.is_empty() && options.except.is_empty())?
+        } else {
+            Vec::new()
+        };
         let hooks: Vec<PathBuf> =
             commits.iter().flat_map(|commit| commit.hooks_among(&self.real.top, &changes)).collect();
         if !hooks.is_empty() && !options.allow_hooks {
@@ -119,9 +124,6 @@ impl Workspace {
         let commits =
             options.commit.as_ref().map_or(Ok(Vec::new()), |message| self.commit(&commits, message))?;
         if self.unmerged().is_empty() {
-            if self.thread.history.forget_absorbed() {
-                self.thread.save()?;
-            }
             // What blocks staged or committed did not merge; git in the worktree should show what the user now sees.
             self.follow_git(true)?;
             self.slot.save_record()?;

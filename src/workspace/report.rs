@@ -17,6 +17,8 @@ pub struct News {
     pub clashes: Paths,
     /// Files that now have some of the work by themselves.
     pub absorbed: Paths,
+    /// Those that have lost it again.
+    pub returned: Paths,
     /// Each repository whose HEAD moved, and where to.
     pub heads: BTreeMap<PathBuf, GitState>,
 }
@@ -46,7 +48,13 @@ impl News {
             )
         });
         let absorbed = (!self.absorbed.is_empty()).then(|| format!("Your folder already has work that was unmerged in {}. It comes back if your folder loses it.", names(&self.absorbed)));
-        clashes.into_iter().chain(absorbed).collect()
+        let returned = (!self.returned.is_empty()).then(|| {
+            format!(
+                "The work in {} is unmerged again, as your folder no longer has it.",
+                names(&self.returned)
+            )
+        });
+        [clashes, absorbed, returned].into_iter().flatten().collect()
     }
 }
 

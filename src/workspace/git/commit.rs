@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::status::uncommitted;
+use super::status::{BATCH, committed, uncommitted};
 use super::{Git, records};
 use crate::support::files::{At, optional};
 use crate::support::git::GitDirs;
@@ -17,7 +17,7 @@ use crate::support::home::resolve;
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::{Error, Result};
-use crate::workspace::files::entry::{Change, Changes, Entry, Kind, leaf};
+use crate::workspace::files::entry::{Change, Changes, Entry, Id, Kind, leaf};
 use crate::workspace::files::folder::copy_file;
 
 /// Where hook managers keep what they run.
@@ -36,6 +36,13 @@ pub struct Commit {
     mixed: Vec<Mixed>,
 }
 
+/// One file's part in a commit.
+struct Work {
+    change: Change,
+    /// The versions that earlier merges replaced, the oldest first.
+    replaced: Vec<Option<Entry>>,
+}
+
 /// A file that also holds changes of the user's.
 struct Mixed {
     name: PathBuf,
@@ -47,12 +54,19 @@ struct Mixed {
 
 impl Workspace {
     /// Call this before the merge, while the user's own changes can still be seen apart.
-    pub(in crate::workspace) fn plan_commits(&self, changes: &Changes) -> Result<Vec<Commit>> {
+    /// `with_earlier` adds the files that only earlier merges changed.
+    pub(in crate::workspace) fn plan_commits(
+        &self,
+        changes: &Changes,
+        with_earlier: bool,
+    ) -> Result<Vec<Commit>> {
         let ignores = self.ignores(&self.copy);
-
         let is_in_new_repository =
             |path: &Path| path.ancestors().any(|above| changes.contains_key(&above.join(".git")));
-        let mut by_repository: BTreeMap<&Path, Changes> = BTreeMap::new();
+        let mut earlier = self.thread.history.merged();
+        earlier.retain(|path, (last, _)| *last == self.slot.real.get(path));
+        let mut by_repository: BTreeMap<&Path, BTreeMap<PathBuf, Work>> = BTreeMap::new();
+        let name_in = |top: &Path, path: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
         for (path, change) in
             changes.iter().filter(|(path, change)| change.has_leaf() && !ignores.is_ignored(path, false))
         {
@@ -65,20 +79,33 @@ impl Workspace {
                     top.display()
                 )));
             } else if !is_in_new_repository(path) {
+                let replaced = earlier.remove(path.as_path()).unwrap_or_default().1;
                 by_repository
                     .entry(top)
                     .or_default()
-                    .insert(path.strip_prefix(top).unwrap_or(path).to_owned(), *change);
+                    .insert(name_in(top, path), Work { change: *change, replaced });
+            }
+        }
+        for (path, (last, replaced)) in
+            earlier.into_iter().filter(|(path, _)| with_earlier && !ignores.is_ignored(path, false))
+        {
+            if let Some(top) = self.slot.real.repository_of(path)
+                && let Some(files) = by_repository.get_mut(top)
+            {
+                files.insert(
+                    name_in(top, path),
+                    Work { change: Change { before: last, after: last }, replaced },
+                );
             }
         }
         by_repository
             .into_iter()
             .rev()
-            .map(|(top, changes)| self.plan_commit(self.real.top.join(top), changes))
+            .map(|(top, files)| self.plan_commit(self.real.top.join(top), files))
             .collect()
     }
 
-    fn plan_commit(&self, top: PathBuf, changes: Changes) -> Result<Commit> {
+    fn plan_commit(&self, top: PathBuf, files: BTreeMap<PathBuf, Work>) -> Result<Commit> {
         let dirs = GitDirs::at(&top)
             .ok_or_else(|| Error::CannotCommit(format!("{} is not a git repository", top.display())))?;
         if let Some(operation) = dirs.state().operation.filter(|operation| operation != "bisect") {
@@ -86,14 +113,28 @@ impl Workspace {
                 "a {operation} is in progress, and it makes its own commit"
             )));
         }
-        let dirty = uncommitted(&top, &changes.keys().cloned().collect())?;
+        let mut dirty = uncommitted(&top, &files.keys().cloned().collect())?;
+        let merged_before: Vec<_> =
+            files.iter().filter(|(name, work)| !work.replaced.is_empty() && dirty.contains(*name)).collect();
+        for batch in merged_before.chunks(BATCH) {
+            for ((name, work), head) in
+                batch.iter().zip(committed(&top, batch.iter().map(|(name, _)| name.as_path())))
+            {
+                // All that it has beyond HEAD came from merges.
+                if work.replaced.iter().any(|old| leaf(*old).map(|old| old.id) == head.as_deref().map(Id::of))
+                {
+                    dirty.remove(*name);
+                }
+            }
+        }
         let mut commit = Commit { top, dirs, whole: Vec::new(), mixed: Vec::new() };
-        for (name, change) in changes {
+        for (name, Work { change, replaced }) in files {
+            let since_first = Change { before: replaced.first().copied().unwrap_or(change.before), ..change };
             if !dirty.contains(&name) {
                 commit.whole.push(name);
-            } else if let Some(mixed) = self.tell_apart(&commit.top, &name, change)? {
+            } else if let Some(mixed) = self.tell_apart(&commit.top, &name, since_first)? {
                 commit.mixed.push(mixed);
-            } else {
+            } else if change.before != change.after {
                 let why = format!(
                     "the work in {} cannot be told apart from your own uncommitted changes",
                     name.display()

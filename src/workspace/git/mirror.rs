@@ -216,17 +216,14 @@ impl Copier {
             &[self.theirs.common.join("objects").as_os_str().as_bytes(), b"\n"],
         )?;
         self.clear(Path::new("refs/.none"))?;
-        let mut config =
-            [&read(&self.theirs.common.join("config")).unwrap_or_default(), SETTINGS.as_bytes()].concat();
-        if self.ours.own == self.ours.common {
-            let top = self.link.parent().unwrap_or(&self.link).as_os_str().as_bytes();
-            let quoted = top.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
-            config.extend([b"[core]\n\tworktree = \"", &quoted[..], b"\"\n"].concat());
-        } else {
+        if self.ours.own != self.ours.common {
             write(&format!("{LINKED}/commondir"), &[b"../..\n"])?;
             write(&format!("{LINKED}/gitdir"), &[self.link.as_os_str().as_bytes(), b"\n"])?;
+        } else if let Some(config) = read(&self.theirs.own.join("config.worktree")) {
+            write("config.worktree", &[&without_work_tree(&config)])?;
         }
-        write("config", &[&config])
+        let config = read(&self.theirs.common.join("config")).unwrap_or_default();
+        write("config", &[&without_work_tree(&config), SETTINGS.as_bytes()])
     }
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
@@ -244,6 +241,14 @@ impl Copier {
         }
         remove_all(&place).map(|()| place)
     }
+}
+
+/// Without `core.worktree`, which names the user's folder, git works wherever the `.git` file is.
+fn without_work_tree(config: &[u8]) -> Vec<u8> {
+    let is_it = |line: &&[u8]| {
+        line.split_once_str("=").is_some_and(|(key, _)| key.trim().eq_ignore_ascii_case(b"worktree"))
+    };
+    config.lines_with_terminator().filter(|line| !is_it(line)).flatten().copied().collect()
 }
 
 /// What is copied of a repository: each file's name in the copy, its path, and its stamp.

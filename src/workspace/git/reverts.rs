@@ -10,14 +10,11 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::status::{committed, uncommitted};
+use super::status::{BATCH, committed, uncommitted};
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::Result;
 use crate::workspace::files::entry::{Change, Changes, Kind, Paths, leaf};
-
-/// How many committed files are held in memory at once.
-const BATCH: usize = 256;
 
 /// Changes by their names in one repository.
 type Named<'a> = Vec<(&'a Path, Change)>;

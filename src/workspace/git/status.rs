@@ -10,6 +10,9 @@ use super::{Git, records};
 use crate::workspace::error::Result;
 use crate::workspace::files::entry::Paths;
 
+/// How many committed files to hold in memory at once.
+pub const BATCH: usize = 256;
+
 /// Which of these files differ from HEAD, in the folder or in the index.
 pub fn uncommitted(top: &Path, names: &Paths) -> Result<Paths> {
     let status = [

@@ -207,3 +207,12 @@ fn with_no_terminal_the_advice_is_what_would_run_that_block() {
         world.aish(&["-y", "go"]).run().exits(3).says(advice);
     }
 }
+
+#[test]
+fn a_retry_tells_the_model_that_planning_is_over() {
+    let world = World::new();
+    world.model.otherwise(|_| "A plan.".into());
+    world.aish(&["--plan", "go"]).run().success();
+    world.aish(&["/retry"]).run().success();
+    has(&world.model.last().last_message(), "Planning is over");
+}

@@ -287,3 +287,16 @@ fn ctrl_c_at_a_question_about_the_users_files_is_no_yes() {
     assert_eq!(world.aish(&["MERGE"]).terminal().answer("\x03").wait(), 130);
     assert!(world.exists("draft"));
 }
+
+#[test]
+fn a_commit_takes_the_work_of_earlier_merges_and_still_none_of_the_users() {
+    let world = super::repository(&[("poem", super::POEM), ("old", "old\n"), ("clean", "1\n")]);
+    world.write("poem", format!("mine\n{}", super::POEM));
+    world.block(&[], "echo a >> poem; echo a > new; echo a > touched; echo 2 > clean; rm old");
+    world.aish(&["MERGE"]).run().success();
+    world.write("touched", "mine\n");
+    world.block(&["-r"], "echo b >> poem; echo b >> new");
+    world.aish(&["MERGE", "--commit"]).run().success().says("Committed");
+    assert_eq!(world.sh("git show HEAD:poem HEAD:new HEAD:clean"), format!("{}a\nb\na\nb\n2\n", super::POEM));
+    assert_eq!(world.sh("git status --short"), " M poem\n?? touched\n");
+}

@@ -46,12 +46,41 @@ fn work_that_a_stash_made_needless_returns_with_it_even_in_another_worktree() {
 }
 
 #[test]
-fn what_was_undone_discarded_or_merged_meanwhile_stays_away() {
-    for command in ["/undo", "/discard", "MERGE"] {
+fn what_was_undone_or_discarded_meanwhile_stays_away() {
+    for command in ["/undo", "/discard"] {
         let world = cleaned_up();
         world.sh("git checkout -q stable");
         world.aish(&[command]).run().success();
         world.sh("git checkout -qf work");
         world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
     }
+}
+
+#[test]
+fn a_merge_on_the_other_branch_leaves_the_rest_to_come_back() {
+    let world = cleaned_up();
+    world.sh("git checkout -q stable");
+    world.aish(&["MERGE", "--commit"]).run().success();
+    world.sh("git checkout -q work");
+    world.aish(&["/diff"]).run().success().says("is unmerged again").says("-DEBUG");
+}
+
+#[test]
+fn a_block_may_put_back_what_was_kept_aside() {
+    let world = cleaned_up();
+    world.sh("git checkout -q stable");
+    world.block(&["-r"], "echo DEBUG >> poem");
+    world.aish(&["/diff"]).run().success().says("+DEBUG");
+    world.sh("git checkout -q work");
+    lacks(&world.aish(&["/diff"]).run().success().stdout, "-DEBUG");
+}
+
+#[test]
+fn a_fix_that_the_user_copied_and_then_reverted_stays_away() {
+    let (world, fix) = (repository(&[("poem", POEM)]), replace("poem", "1", "one"));
+    world.block(&[], &fix);
+    world.sh(&format!("{fix}; git commit -qam fix"));
+    world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
+    world.sh("git revert --no-edit HEAD");
+    world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
 }

@@ -84,3 +84,14 @@ fn a_hook_that_mends_files_gets_a_second_try_and_the_model_hears_of_one_that_ref
     world.aish(&["-r", "fix that"]).run().success();
     has(&world.model.last().last_message(), "a.txt is bad");
 }
+
+#[test]
+fn git_works_in_a_moved_repository_but_a_moved_submodule_is_not_merged() {
+    has(&with_a_tool().block(&[], "mv tool kit; git -C kit status --short"), "?? notes");
+
+    let world = World::new();
+    world.sh("git clone -q . ../theme; git -c protocol.file.allow=always submodule -q add ../theme theme; git commit -qm theme");
+    has(&world.block(&[], "git mv theme look"), "exit=\"0\"");
+    world.aish(&["MERGE"]).run().exits(3).says("only git can move the submodule or worktree theme");
+    assert_eq!(world.sh("git status --short"), "");
+}
