@@ -175,6 +175,8 @@ impl Workspace {
             if change.after.is_none() && is_folder(change.before) && self.user_has_more_in(&path) {
                 let theirs = self.slot.real.get(&path);
                 self.rewrite(&path, theirs, theirs)?;
+                self.news.kept.retain(|inner| !inner.starts_with(&path));
+                self.news.kept.insert(path.clone());
             }
             for folder in path.ancestors().skip(1).filter(|_| change.after.is_some()) {
                 if self.is_frame(folder) || is_folder(self.wanted(folder)) {

@@ -19,6 +19,8 @@ pub struct News {
     pub absorbed: Paths,
     /// Those that have lost it again.
     pub returned: Paths,
+    /// Folders that the work removed, and that stay because the user has put more in them.
+    pub kept: Paths,
     /// Each repository whose HEAD moved, and where to.
     pub heads: BTreeMap<PathBuf, GitState>,
 }
@@ -54,7 +56,8 @@ impl News {
                 names(&self.returned)
             )
         });
-        [clashes, absorbed, returned].into_iter().flatten().collect()
+        let kept = (!self.kept.is_empty()).then(|| format!("You added to {}, which the work moves or deletes. What you added stays there, with any dependencies.", names(&self.kept)));
+        [clashes, absorbed, returned, kept].into_iter().flatten().collect()
     }
 }
 

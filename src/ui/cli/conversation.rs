@@ -200,6 +200,11 @@ async fn with_work(launch: &Launch, line: Option<&Line>) -> Result<Option<Locati
             "several conversations have unmerged work; name one with --thread:\n  {choices}"
         )));
     };
+    if choices.len() == 1 && launch.latest()?.is_some_and(|latest| latest.id != *id) {
+        launch
+            .front
+            .notice(Level::Info, &format!("The unmerged work is an earlier conversation's: {}", choices[0]));
+    }
     Ok(Some(store.find(id)?))
 }
 

@@ -71,7 +71,7 @@ impl Terminal {
     pub fn new(mode: Mode) -> Arc<Self> {
         let tty = if mode == Mode::Repl { Tty::get() } else { None };
         Arc::new_cyclic(|this| Self {
-            view: Mutex::new(View::new()),
+            view: Mutex::new(View::new(mode)),
             keyboard: Mutex::default(),
             asking: tokio::sync::Mutex::default(),
             ticker: OnceLock::new(),

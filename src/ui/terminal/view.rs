@@ -1,5 +1,6 @@
 //! Which event goes where on the screen, and what it closes before it starts.
 
+use super::Mode;
 use super::render::layout::{self, Flow};
 use super::render::markdown::Markdown;
 use super::render::output::Output;
@@ -41,6 +42,7 @@ struct Shown {
 
 pub struct View {
     pub screen: Screen,
+    mode: Mode,
     stream: Option<Stream>,
     draft: Option<Draft>,
     /// The last block shown, unless something came between its lines.
@@ -52,9 +54,18 @@ pub struct View {
 }
 
 impl View {
-    pub fn new() -> Self {
+    pub fn new(mode: Mode) -> Self {
         let screen = Screen::new();
-        Self { screen, stream: None, draft: None, shown: None, rest: vec![], holders: 0, postponed: vec![] }
+        Self {
+            screen,
+            mode,
+            stream: None,
+            draft: None,
+            shown: None,
+            rest: vec![],
+            holders: 0,
+            postponed: vec![],
+        }
     }
 
     pub fn show(&mut self, event: Event) {
@@ -97,7 +108,8 @@ impl View {
             }
             Event::Unmerged { files, added, removed } => {
                 let mut facts = vec![Span::new(style::WARNING, event::unmerged(files, added, removed))];
-                facts.extend(["MERGE", "/diff", "/undo"].map(|command| Span::new(style::DIM, command)));
+                let merge = if self.mode == Mode::Repl { "MERGE" } else { "aish MERGE" };
+                facts.extend([merge, "/diff", "/undo"].map(|command| Span::new(style::DIM, command)));
                 self.screen.lines(To::Stderr, &layout::facts(aside, &facts));
             }
             Event::Recalled { from_user: true, text } => {

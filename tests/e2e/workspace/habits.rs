@@ -39,7 +39,7 @@ fn undo_and_redo_mean_the_conversation_that_was_just_merged_or_discarded() {
     world.aish(&["/discard"]).run().success();
     world.aish(&["/redo"]).run().success().says("Brought back");
     chat();
-    world.aish(&["MERGE"]).run().success();
+    world.aish(&["MERGE"]).run().success().says("an earlier conversation's");
     assert!(world.exists("a.txt"));
     world.aish(&["/undo"]).run().success();
     assert!(!world.exists("a.txt"));
@@ -99,7 +99,7 @@ fn ignored_files_move_with_their_folder_though_the_user_adds_to_it() {
     world.sh("mkdir api; echo .env > .gitignore; echo code > api/main.py; echo PORT=1 > api/.env");
     world.block(&[], "mv api server");
     world.write("api/new.py", "mine\n");
-    world.aish(&["MERGE"]).run().success();
+    world.aish(&["MERGE"]).run().success().says("You added to api,");
     assert_eq!(world.sh("ls -A api server"), "api:\nnew.py\n\nserver:\n.env\nmain.py\n");
 }
 
