@@ -86,11 +86,7 @@ impl Session {
                 Merge::Stashed => {
                     let risk = "A block left a git stash in the worktree. A stash does not merge, so any \
                         uncommitted changes of yours that it took would leave your folder";
-                    if self.ask(&format!("{risk}.\nMerge all the same?")).await? != Some(true) {
-                        return Err(Error::NeedsUser(format!(
-                            "{risk}.\nNothing was merged; run `:git stash pop` or `:git stash drop` first"
-                        )));
-                    }
+                    self.insist(risk, "Merge", "run `:git stash pop` or `:git stash drop` first").await?;
                     (options.allow_stash, options.check_reverts) = (true, false);
                     continue;
                 }
@@ -101,16 +97,21 @@ impl Session {
                 Merge::HooksChanged(paths) => {
                     let change =
                         format!("The work changes {}, which git would run unconfined", names(&paths));
-                    if self.ask(&format!("{change}.\nMerge and commit all the same?")).await? != Some(true) {
-                        return Err(Error::NeedsUser(format!(
-                            "{change}, so nothing was merged; look at /diff first"
-                        )));
-                    }
+                    self.insist(&change, "Merge and commit", "look at /diff first").await?;
                     options.allow_hooks = true;
                     continue;
                 }
             }
             return Ok(None);
+        }
+    }
+
+    /// Stops the merge, unless the user takes the risk.
+    async fn insist(&self, risk: &str, action: &str, next: &str) -> Result<()> {
+        match self.ask(&format!("{risk}.\n{action} all the same?")).await? {
+            Some(true) => Ok(()),
+            Some(false) => Err(Error::NeedsUser(format!("nothing was merged; {next}"))),
+            None => Err(Error::NeedsUser(format!("{risk}.\nNothing was merged; {next}"))),
         }
     }
 

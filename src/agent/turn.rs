@@ -193,8 +193,12 @@ impl Session {
             Ok(Ending::Interrupted) => TurnStatus::Interrupted,
             Ok(Ending::Failed) | Err(_) => TurnStatus::Failed,
         });
-        if matches!(ending, Ok(Ending::Interrupted)) {
-            self.inform("Interrupted.");
+        match ending {
+            Ok(Ending::Interrupted) => self.inform("Interrupted."),
+            Ok(Ending::Done) if self.settings.plan => {
+                self.inform("To have a plan carried out, turn --plan off and say so.")
+            }
+            _ => {}
         }
         if turn.replies > 0 || turn.spent.usage.output > 0 {
             let Spent { usage, .. } = turn.spent;

@@ -79,6 +79,9 @@ impl Workspace {
     pub(super) fn bring_in_line(&mut self, theirs: &Changes) -> Result<()> {
         let (old, has_switched) = (self.thread.history.work.clone(), self.user_has_switched());
         if !old.is_empty() || !self.thread.history.absorbed.is_empty() {
+            if !has_switched {
+                self.unstash_committed()?;
+            }
             self.carry_across_moves(theirs)?;
             self.rebase(has_switched)?;
             self.restore_absorbed()?;

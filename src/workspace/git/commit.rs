@@ -118,7 +118,7 @@ impl Workspace {
             files.iter().filter(|(name, work)| !work.replaced.is_empty() && dirty.contains(*name)).collect();
         for batch in merged_before.chunks(BATCH) {
             for ((name, work), head) in
-                batch.iter().zip(committed(&top, batch.iter().map(|(name, _)| name.as_path())))
+                batch.iter().zip(committed(&top, "HEAD", batch.iter().map(|(name, _)| name.as_path())))
             {
                 // All that it has beyond HEAD came from merges.
                 if work.replaced.iter().any(|old| leaf(*old).map(|old| old.id) == head.as_deref().map(Id::of))

@@ -32,7 +32,7 @@ const SETTINGS: &str = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\
 /// One repository as it was last copied.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
-    state: GitState,
+    pub(super) state: GitState,
     /// The stamp that each of the user's files had.
     #[serde(with = "stored::by_path")]
     files: BTreeMap<PathBuf, u64>,
@@ -116,17 +116,6 @@ impl Workspace {
         GitDirs { own, common }
     }
 
-    /// Whether the latest stash in a private repository is one that the user does not have.
-    pub(in crate::workspace) fn has_own_stash(&self) -> bool {
-        self.slot.record.mirrors.keys().any(|top| {
-            read(&self.private_repository(top).join("refs/stash")).is_some_and(|ours| {
-                let theirs = GitDirs::at(&self.real.top.join(top));
-                let theirs = theirs.and_then(|theirs| read(&theirs.common.join("logs/refs/stash")));
-                !theirs.unwrap_or_default().contains_str(ours.trim())
-            })
-        })
-    }
-
     /// Puts back the user's hooks and settings in the private repository at `top`. False if they have none there.
     pub(super) fn restore_commands(&self, top: &Path) -> Result<bool> {
         let Some(theirs) = GitDirs::at(&self.real.top.join(top)) else { return Ok(false) };
@@ -135,7 +124,7 @@ impl Workspace {
         Ok(true)
     }
 
-    fn private_repository(&self, top: &Path) -> PathBuf {
+    pub(super) fn private_repository(&self, top: &Path) -> PathBuf {
         folder_in(&self.slot.folder)
             .join(project_key(&self.real.top.join(top).components().collect::<PathBuf>()))
     }

@@ -8,6 +8,7 @@ pub mod commit;
 mod disarm;
 pub mod mirror;
 mod reverts;
+mod stash;
 mod status;
 
 use std::ffi::OsStr;

@@ -4,13 +4,12 @@
 //! `git clean`. In a worktree that began with the user's uncommitted lines and files, those go too.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::status::{BATCH, committed, uncommitted};
+use super::status::{BATCH, can_ask_for, committed, uncommitted};
 use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::Result;
@@ -44,11 +43,11 @@ impl Workspace {
         changes.retain(|(name, change)| {
             change.after.is_some()
                 && change.entries().all(|entry| entry.kind == Kind::File)
-                && !name.as_os_str().as_bytes().contains(&b'\n')
+                && can_ask_for(name)
         });
         let mut names = Vec::new();
         for batch in changes.chunks(BATCH) {
-            let heads = committed(top, batch.iter().map(|(name, _)| *name));
+            let heads = committed(top, "HEAD", batch.iter().map(|(name, _)| *name));
             for ((name, change), head) in batch.iter().zip(heads) {
                 let Some(head) = head else { continue };
                 let [user, work] =

@@ -44,10 +44,20 @@ pub fn uncommitted(top: &Path, names: &Paths) -> Result<Paths> {
     Ok(dirty)
 }
 
-/// Each file as HEAD has it. Nothing, if git cannot read the repository.
-pub fn committed<'a>(top: &Path, names: impl Iterator<Item = &'a Path>) -> Vec<Option<Vec<u8>>> {
-    let asked: Vec<u8> =
-        names.flat_map(|name| [b"HEAD:", name.as_os_str().as_bytes(), b"\n"].concat()).collect();
+/// [`committed`] asks for one name a line.
+pub fn can_ask_for(name: &Path) -> bool {
+    !name.as_os_str().as_bytes().contains(&b'\n')
+}
+
+/// Each file as a commit has it. Nothing, if git cannot read the repository.
+pub fn committed<'a>(
+    top: &Path,
+    commit: &str,
+    names: impl Iterator<Item = &'a Path>,
+) -> Vec<Option<Vec<u8>>> {
+    let asked: Vec<u8> = names
+        .flat_map(|name| [commit.as_bytes(), b":", name.as_os_str().as_bytes(), b"\n"].concat())
+        .collect();
     let output = Git::new(top, &["cat-file", "--batch=%(objectsize)"]).fed(&asked).unwrap_or_default();
     let (mut rest, mut files) = (output.as_slice(), Vec::new());
     while let Some((header, body)) = rest.split_once_str("\n") {

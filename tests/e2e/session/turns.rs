@@ -190,7 +190,7 @@ fn a_refused_request_exits_1_and_keeps_the_message() {
 fn plan_mode_tells_the_model_and_refuses_changes() {
     let world = World::new();
     world.model.script([fenced("write a.txt", "a"), "1. Write it.".into(), "On it.".into()]);
-    world.aish(&["--plan", "-y", "--merge", "go"]).run().success();
+    world.aish(&["--plan", "-y", "--merge", "go"]).run().success().says("turn --plan off");
     has(&world.model.requests()[0].last_message(), "Plan only");
     assert!(!world.exists("a.txt"));
     world.aish(&["-r", "do it"]).run().success();

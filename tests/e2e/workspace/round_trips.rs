@@ -84,3 +84,34 @@ fn a_fix_that_the_user_copied_and_then_reverted_stays_away() {
     world.sh("git revert --no-edit HEAD");
     world.aish(&["/diff"]).run().success().says("Nothing is unmerged");
 }
+
+#[test]
+fn what_the_user_commits_while_a_block_has_it_stashed_is_still_there_after_the_pop() {
+    let meanwhile = [
+        "git commit -qam mine",
+        "git add -A; git commit -qm mine",
+        "sed -i.bak s/5/five/ poem; rm poem.bak; git commit -qam mine",
+        "git commit -qm mine poem; echo later > later",
+    ];
+    for script in meanwhile {
+        let world = repository(&[("poem", POEM), ("old", "old\n"), ("notes", "a\n")]);
+        world.sh("echo mine >> poem; rm old; echo b >> notes; echo draft > draft");
+        world.block(&[], "git stash -q; touch new");
+        world.sh(script);
+        let files = "grep -r '' --exclude-dir=.git | sort";
+        let before = world.sh(files);
+        world.aish(&[":git stash pop"]).run().success();
+        world.aish(&["MERGE"]).run().success();
+        assert_eq!(world.sh(files), before, "{script}");
+        assert!(world.exists("new"));
+    }
+}
+
+#[test]
+fn a_commit_that_the_user_takes_back_keeps_its_lines_in_a_worktree_with_a_stash() {
+    let world = repository(&[("poem", POEM)]);
+    world.sh(&format!("{}; git commit -qam one; echo mine >> poem", replace("poem", "1", "one")));
+    world.block(&[], "git stash -q");
+    world.sh("git reset -q HEAD~");
+    world.aish(&[":grep -x one poem"]).run().success();
+}
