@@ -23,6 +23,13 @@ const HELP: &str = "  y  yes
   a  yes, and to this turn's later confined blocks, which run without the network
   Ctrl-C stops the turn";
 
+/// What a question that takes one key was given.
+enum Pressed {
+    Offered(char),
+    /// The start of a word, whose later letters must not answer: "wait" has an `a`.
+    Other(char),
+}
+
 /// The terminal, taken for one question.
 pub struct Dialogue<'a> {
     terminal: &'a Terminal,
@@ -62,17 +69,24 @@ impl Dialogue<'_> {
         }
         let verb = if matches!(block.kind, BlockKind::Write | BlockKind::Edit) { "Apply?" } else { "Run?" };
         loop {
-            match self.one_key(verb, "[y/n/e/a/?]", "ynea?").await {
+            match self.press(verb, "[y/n/e/a/?]", "ynea?").await {
                 None => return Approval::Interrupted,
-                Some('y') => return Approval::Yes,
-                Some('a') => return Approval::All,
-                Some('n') => {
-                    let Some(why) = self.line("Why not? (Enter to skip) ").await else {
+                Some(Pressed::Offered('y')) => return Approval::Yes,
+                Some(Pressed::Offered('a')) => return Approval::All,
+                Some(Pressed::Other(first)) => {
+                    match self.line("No, because (empty to go back): ", Some(first)).await {
+                        None => return Approval::Interrupted,
+                        Some(why) if why.is_empty() => {}
+                        why => return Approval::No(why),
+                    }
+                }
+                Some(Pressed::Offered('n')) => {
+                    let Some(why) = self.line("Why not? (Enter to skip) ", None).await else {
                         return Approval::Interrupted;
                     };
                     return Approval::No(Some(why).filter(|why| !why.is_empty()));
                 }
-                Some('e') => match editor::revise(self.terminal, block, diff_tool).await {
+                Some(Pressed::Offered('e')) => match editor::revise(self.terminal, block, diff_tool).await {
                     Ok(Some(revised)) => return revised,
                     Ok(None) => self.say(style::DIM, "  unchanged"),
                     Err(error) => self.say(style::WARNING, &error.to_string()),
@@ -105,7 +119,7 @@ impl Dialogue<'_> {
                 Some(keys) => self.one_key("Which?", &range, keys).await?.to_string(),
                 None => {
                     self.settle().await;
-                    self.line(&format!("Which? {range} ")).await?
+                    self.line(&format!("Which? {range} "), None).await?
                 }
             };
             if let Some(number) = answer.parse().ok().filter(|number| (1..=choices.len()).contains(number)) {
@@ -160,22 +174,36 @@ impl Dialogue<'_> {
 
     /// `None` is an interruption.
     async fn one_key(&self, question: &str, hint: &str, keys: &str) -> Option<char> {
-        let question = &format!("{question} {hint}");
+        loop {
+            match self.press(question, hint, keys).await? {
+                Pressed::Offered(key) => return Some(key),
+                Pressed::Other(first) => self.line("Not an answer (Enter to go back): ", Some(first)).await?,
+            };
+        }
+    }
+
+    async fn press(&self, question: &str, hint: &str, keys: &str) -> Option<Pressed> {
+        let (question, is_list) = (&format!("{question} {hint}"), !keys.contains('y'));
         self.settle().await;
         self.prompt(question);
         let answer = loop {
             match self.key(question).await {
                 Key::Char(key) if keys.contains(key.to_ascii_lowercase()) => {
-                    break Some(key.to_ascii_lowercase());
+                    break Some(Pressed::Offered(key.to_ascii_lowercase()));
                 }
+                Key::Char(key) if !is_list && !key.is_whitespace() => break Some(Pressed::Other(key)),
                 Key::Interrupt => break None,
                 // Only at a list. On a slow link an arrow key can arrive as this, and must not stop a turn.
-                Key::Escape if !keys.contains('y') => break None,
+                Key::Escape if is_list => break None,
                 paste @ Key::Paste(_) => lock(&self.terminal.keyboard).aside.push(paste),
                 _ => {}
             }
         };
-        let echo = answer.map_or("^C".to_owned(), String::from);
+        let echo = match answer {
+            Some(Pressed::Offered(key)) => key.to_string(),
+            Some(Pressed::Other(_)) => String::new(),
+            None => "^C".to_owned(),
+        };
         self.terminal.view().screen.write(To::Tty, &format!("{echo}\n"));
         answer
     }
@@ -196,9 +224,9 @@ impl Dialogue<'_> {
     }
 
     /// A line with the usual editing keys. `None` is an interruption.
-    async fn line(&self, prompt: &str) -> Option<String> {
+    async fn line(&self, prompt: &str, first: Option<char>) -> Option<String> {
         // What came in one burst with the key that led here, as in `n⏎`, starts the line.
-        let mut typed = Typed::default();
+        let mut typed = Typed { text: String::from_iter(first), pasted: false };
         loop {
             let key = lock(&self.terminal.keyboard).next(self.tty);
             match key {

@@ -33,9 +33,30 @@ fn only_the_offered_keys_answer() {
     let world = World::new();
     world.model.script([sh("echo hello"), "Done.".into()]);
     let mut terminal = world.aish(&[]).terminal();
-    // Enter, an arrow (which ends in `A`), another letter, and a paste.
-    terminal.enter("go").answer(&format!("\r\x1b[Ax{}?", paste("yay")));
+    // Enter, an arrow (which ends in `A`), a space, and a paste.
+    terminal.enter("go").answer(&format!("\r\x1b[A {}?", paste("yay")));
     terminal.expect("edit it first").answer("Y").expect("hello").expect("❯ yay");
+}
+
+#[test]
+fn a_word_typed_at_a_question_is_never_a_yes() {
+    let world = World::new();
+    world.model.script([sh("touch ran"), sh("touch ran"), sh("touch ran"), "Done.".into()]);
+    let mut terminal = world.aish(&["go"]).terminal();
+    terminal.answer("w").expect("No, because").line("ait, try make");
+    terminal.answer("stay away\r");
+    terminal.answer("u").expect("go back): u").keys("\x7f\r").answer("nlater\r").expect("Done.").wait();
+    for (request, why) in world.model.requests()[1..].iter().zip(["wait, try make", "stay away", "later"]) {
+        has(&request.last_message(), why);
+    }
+    world.aish(&["MERGE"]).run().success().says("Nothing to merge");
+
+    world.write("draft", "mine\n");
+    world.block(&[], "rm draft");
+    let mut terminal = world.aish(&["MERGE"]).terminal();
+    terminal.answer("w").expect("Not an answer").line("hy?");
+    assert_eq!(terminal.answer("n").wait(), 3);
+    assert!(world.exists("draft"));
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_whole_turn_reads_from_top_to_bottom_and_is_never_repainted() {
 
   sh │ echo FAILED; exit 101
 Run? [y/n/e/a/?] y
-  FAILED
+FAILED
   exit 101 · TIME
 
   edit cart.rs

@@ -5,6 +5,9 @@ use crate::support::text;
 
 const LONGEST_COLOURS: usize = 200;
 const CONCEAL: u16 = 8;
+const INDENT: &str = "  ";
+/// What programs fill when they write to a pipe. An indent must not push the ends of those lines onto the next row.
+const USUAL_WIDTH: usize = 80;
 
 #[derive(Default)]
 pub struct Output {
@@ -61,8 +64,8 @@ impl vte::Perform for Line {
             self.unpaint();
             self.out += if self.look.redraws { "\r\x1b[K" } else { "\n" };
         }
-        if !std::mem::replace(&mut self.started, true) {
-            self.out += "  ";
+        if !std::mem::replace(&mut self.started, true) && self.look.width >= INDENT.len() + USUAL_WIDTH {
+            self.out += INDENT;
         }
         if !self.painted && !self.colours.is_empty() {
             self.out += &self.colours;
@@ -99,7 +102,7 @@ impl vte::Perform for Line {
 mod tests {
     use super::*;
 
-    const TERMINAL: Look = Look { width: 80, styled: true, redraws: true };
+    const TERMINAL: Look = Look { width: 100, styled: true, redraws: true };
 
     #[test]
     fn only_colours_pass() {
@@ -110,6 +113,12 @@ mod tests {
         ];
         let shown: String = pieces.iter().map(|piece| output.push(TERMINAL, piece)).collect();
         assert_eq!(shown, "  \x1b[31mred\x1b[0m\n\n  next\n");
+    }
+
+    #[test]
+    fn a_full_line_fits_a_terminal_of_eighty_columns() {
+        let rule = "=".repeat(80);
+        assert_eq!(Output::default().push(Look { width: 80, ..TERMINAL }, &rule), rule);
     }
 
     #[test]
