@@ -51,6 +51,8 @@ pub struct Keyboard {
     /// How much of an unfinished paste has been searched for its end.
     searched: usize,
     pub aside: Typed,
+    /// Whether a `y` has answered a question since the last prompt.
+    pub said_yes: bool,
 }
 
 impl Keyboard {

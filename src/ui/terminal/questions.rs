@@ -84,7 +84,11 @@ impl Dialogue<'_> {
                     let Some(why) = self.line("Why not? (Enter to skip) ", None).await else {
                         return Approval::Interrupted;
                     };
-                    return Approval::No(Some(why).filter(|why| !why.is_empty()));
+                    // The key may have been the start of "no".
+                    let is_no = why.split(|c: char| !c.is_alphanumeric()).next() == Some("o");
+                    return Approval::No(
+                        Some(if is_no { format!("n{why}") } else { why }).filter(|why| !why.is_empty()),
+                    );
                 }
                 Some(Pressed::Offered('e')) => match editor::revise(self.terminal, block, diff_tool).await {
                     Ok(Some(revised)) => return revised,
@@ -199,6 +203,7 @@ impl Dialogue<'_> {
                 _ => {}
             }
         };
+        lock(&self.terminal.keyboard).said_yes |= matches!(answer, Some(Pressed::Offered('y')));
         let echo = match answer {
             Some(Pressed::Offered(key)) => key.to_string(),
             Some(Pressed::Other(_)) => String::new(),

@@ -59,7 +59,10 @@ impl Reader {
     /// Reads a message at `LABEL ❯ `, starting from `initial` and whatever was typed ahead of a question.
     pub async fn read(&mut self, label: &str, initial: &str, completions: Completions) -> Input {
         let aside = lock(&self.terminal.keyboard).take_aside();
-        let mut text = format!("{initial}{}", aside.text.trim_end_matches('\n'));
+        let said_yes = std::mem::take(&mut lock(&self.terminal.keyboard).said_yes);
+        let ends_yes = |line: &str| said_yes && line.eq_ignore_ascii_case("es");
+        let typed: Vec<&str> = aside.text.lines().filter(|line| !ends_yes(line)).collect();
+        let mut text = format!("{initial}{}", typed.join("\n").trim_end_matches('\n'));
         *lock(&self.line) = LineState { pasted: aside.pasted && initial.is_empty(), ..LineState::default() };
         let Some(mut editor) = self.editor.take().or_else(|| self.open()) else { return Input::End };
         editor.set_helper(Some(Helper(Some(completions))));
@@ -76,6 +79,7 @@ impl Reader {
                     let line = state.join(line);
                     text = self.terminal.edit(&line, "md").await.unwrap_or(line).trim_end().to_owned();
                 }
+                Ok(line) if ends_yes(&line) => text = String::new(),
                 Ok(line) => break Input::Line { pasted: state.pasted, text: state.join(line) },
                 Err(ReadlineError::Interrupted) => break Input::Interrupted,
                 Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {

@@ -60,6 +60,17 @@ fn a_word_typed_at_a_question_is_never_a_yes() {
 }
 
 #[test]
+fn yes_and_no_may_be_spelled_out() {
+    let world = World::new();
+    world.model.script([sh("true"), sh("true"), "Done.".into(), sh("true"), "Again.".into(), "Bye.".into()]);
+    let mut terminal = world.aish(&[]).terminal();
+    terminal.enter("go").answer("yes\r").answer("no, later\r").expect("Done.");
+    has(&world.model.last().last_message(), " no, later");
+    terminal.enter("more").answer("y").expect("Again.").enter("es").enter("thanks").expect("Bye.");
+    assert_eq!([3, 5].map(|at| world.model.requests()[at].last_message()), ["more", "thanks"]);
+}
+
+#[test]
 fn no_passes_on_the_reason() {
     let world = World::new();
     world.model.script([sh("make"), sh("make all"), "Done.".into()]);
