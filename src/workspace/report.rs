@@ -180,7 +180,14 @@ impl Merged {
             false => prompt!("workspace/merged", files = files),
         };
         let refusals = self.commits.iter().filter_map(|commit| commit.as_ref().err());
-        [merged].into_iter().chain(refusals.map(|why| not_committed(why))).collect::<Vec<_>>().join("\n")
+        let left = (!self.left_behind.is_empty())
+            .then(|| prompt!("workspace/left-behind", files = for_model(&self.left_behind)));
+        [merged]
+            .into_iter()
+            .chain(left)
+            .chain(refusals.map(|why| not_committed(why)))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -195,8 +202,9 @@ pub fn not_committed(why: &str) -> String {
 
 /// A line about files that a plain MERGE does not take, if there are any.
 pub fn left_behind(paths: &[PathBuf]) -> Option<String> {
-    (!paths.is_empty())
-        .then(|| format!("Ignored or too large, so merged only by name (MERGE PATH...): {}", names(paths)))
+    (!paths.is_empty()).then(|| {
+        format!("Still only in the worktree, as ignored or too large (MERGE PATH takes it): {}", names(paths))
+    })
 }
 
 /// `a, b, c and 4 more`

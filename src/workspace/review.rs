@@ -81,11 +81,12 @@ pub struct Review {
 impl Review {
     pub fn new(history: &History, store: &Store, ignores: &Ignores) -> Self {
         let work = &history.work;
-        let (mut taken, mut held) = (Paths::new(), Paths::new());
+        let (mut taken, mut held, mut oversized) = (Paths::new(), Paths::new(), Vec::new());
         for (path, change) in notable(work).filter(|(_, change)| change.before != change.after) {
             let is_oversized = change.before.is_none() && change.involves(Kind::Large);
-            let is_held = is_oversized || ignores.is_ignored(path, !change.has_leaf());
-            if is_held { &mut held } else { &mut taken }.insert(path.clone());
+            let is_ignored = ignores.is_ignored(path, !change.has_leaf());
+            if is_oversized || is_ignored { &mut held } else { &mut taken }.insert(path.clone());
+            oversized.extend((is_oversized && !is_ignored).then_some(path));
         }
         let was_moved = |folder: &Path| {
             work.get(folder).is_some_and(|change| change.after.is_none()) && !ignores.is_ignored(folder, true)
@@ -103,9 +104,14 @@ impl Review {
                 pending.extend([to.clone(), from.clone()]);
             }
         }
+        // A new large file may be all that is left of what the work deletes, as after `tar` and `rm`.
+        let is_deleted = |path: &PathBuf| leaf(work[path].before).is_some() && work[path].after.is_none();
+        if taken.iter().any(|path| is_deleted(path) && !partners.contains_key(path)) {
+            pending.extend(oversized.into_iter().cloned());
+        }
         while let Some(path) = pending.pop() {
             if held.remove(&path) {
-                pending.extend(partners[&path].iter().cloned());
+                pending.extend(partners.get(&path).into_iter().flatten().cloned());
                 taken.insert(path);
             }
         }

@@ -51,7 +51,7 @@ fn a_change_to_an_ignored_file_alone_is_told_listed_and_found() {
     world.write(".gitignore", ".env\n");
     world.write(".env", "PORT=1\n");
     world.model.script([sh("echo PORT=2 > .env"), "Done.".into(), "Just chatting.".into()]);
-    world.aish(&["-y", "port"]).run().success().says("merged only by name (MERGE PATH...): .env");
+    world.aish(&["-y", "port"]).run().success().says("(MERGE PATH takes it): .env");
     world.aish(&["/thread-delete"]).run().exits(3).says("has unmerged work");
     world.aish(&["hello"]).run().success();
     world.aish(&["/thread-list"]).run().success().says("1 file");

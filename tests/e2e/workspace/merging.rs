@@ -198,3 +198,13 @@ fn deleting_a_folder_spares_what_the_user_put_there_and_their_ignored_files() {
     assert_eq!(names(&chat.merge(&[]).left_behind), ["b/.env"]);
     assert_eq!(world.sh("ls -A a b; test ! -e c"), "a:\nnew\n\nb:\n.env\n");
 }
+
+#[test]
+fn a_large_file_goes_along_with_the_deletion_of_what_it_was_made_from() {
+    let world = World::plain();
+    world.sh("mkdir scans; for n in 1 2; do yes $n | head -c 9000000 > scans/$n; done");
+    world.block(&["--merge"], "tar cf scans.tar scans && rm -r scans");
+    assert_eq!(world.sh("ls; tar tf scans.tar | sort"), "scans.tar\nscans/\nscans/1\nscans/2\n");
+    world.aish(&["/undo"]).run().success();
+    assert_eq!(world.sh("ls . scans"), ".:\nscans\n\nscans:\n1\n2\n");
+}
