@@ -65,7 +65,11 @@ impl Session {
         }
         let reading =
             self.with_files(|files| edits::read(&step.proposal.body, files, MAX_READ_BYTES)).await?;
-        let outcome = if reading.failed { Outcome::Failed } else { Outcome::Ok };
-        Ok(Next::Done(Done::new(outcome, text::count(reading.lines, "line"), reading.text)))
+        Ok(Next::Done(match reading.problem {
+            Some(problem) => {
+                Done::new(Outcome::Failed, problem.lines().next().unwrap_or_default(), reading.text)
+            }
+            None => Done::new(Outcome::Ok, text::count(reading.lines, "line"), reading.text),
+        }))
     }
 }

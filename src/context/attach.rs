@@ -117,9 +117,9 @@ impl Target {
             let folder = root.reach(path).ok_or_else(hidden)?;
             return Ok(Content::text(name, &self.files_in(folder, masker)?));
         }
-        let (parent, file) = (path.parent(), path.file_name());
-        let parent = root.reach(parent.unwrap_or(Path::new("")));
-        parent.filter(|parent| !parent.hides(file.unwrap_or_default(), false)).ok_or_else(hidden)?;
+        if root.hides_file(path) {
+            return Err(hidden());
+        }
         let bytes = self.place.read_at_most(MAX_PDF_BYTES)?.ok_or_else(|| Error::Missing(name.clone()))?;
         let mime = media_type(&bytes);
         let limit = match mime {

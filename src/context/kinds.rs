@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const OPAQUE_ENDINGS: [&str; 30] = [
+const OPAQUE_ENDINGS: [&str; 31] = [
     ".lock",
     "-lock.json",
     "-lock.yaml",
@@ -32,13 +32,14 @@ const OPAQUE_ENDINGS: [&str; 30] = [
     ".wasm",
     ".pem",
     ".key",
-    ".env",
+    ".tfstate",
+    ".tfstate.backup",
 ];
 
 /// False for lock files, bundles, media and credentials, which are never shown or searched unasked.
 pub fn is_worth_reading(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    !OPAQUE_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !super::secrets::is_env_file(name)
+    !OPAQUE_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !super::secrets::holds_secrets(name)
 }
 
 /// What a file is for, as far as its path tells.

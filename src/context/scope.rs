@@ -13,6 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 
+use super::walk::Folder;
 use crate::prompt;
 use crate::support::files::MAX_TEXT_BYTES;
 use crate::support::root::Root;
@@ -91,6 +92,25 @@ impl Scope {
         let root = current.or_else(|| self.roots.first().map(|root| root.work.clone()));
         let from_root = root.and_then(|cwd| Self { roots: self.roots.clone(), cwd }.locate(name).ok());
         from_root.filter(exists).map_or(near, Ok)
+    }
+
+    /// Like [`Self::locate`], for a file to be made. After `cd api`, `api/src/new.py` is not meant to go in
+    /// `api/api/src` if `api/src` is there.
+    pub fn locate_new(&self, name: &str) -> Result<Place, PathError> {
+        let near = self.locate(name)?;
+        let Some((folder, file)) = name.rsplit_once('/') else { return Ok(near) };
+        match self.locate_existing(&format!("{folder}/")).map(|folder| folder.absolute()) {
+            Ok(folder) if folder != self.cwd && folder.starts_with(&self.cwd) => {
+                self.locate(&folder.join(file).to_string_lossy()).or(Ok(near))
+            }
+            _ => Ok(near),
+        }
+    }
+
+    /// Whether `.aishignore` lists a file that exists.
+    pub fn is_withheld(&self, place: &Place) -> bool {
+        let root = self.roots.iter().find(|root| root.work == place.root);
+        root.and_then(Folder::root).is_some_and(|root| root.hides_file(&place.path))
     }
 
     /// The place at `path` in `root`. The caller knows `path` to be free of `..`.

@@ -103,8 +103,13 @@ impl Folder {
         path.iter().try_fold(self, |folder, name| folder.child(name).filter(|_| !folder.hides(name, true)))
     }
 
-    /// Whether `.aishignore` lists an entry of this folder.
-    pub fn hides(&self, name: &OsStr, is_folder: bool) -> bool {
+    /// Whether `.aishignore` lists the file at `path` below this folder, or a folder above it.
+    pub fn hides_file(self, path: &Path) -> bool {
+        let parent = self.reach(path.parent().unwrap_or(Path::new("")));
+        parent.is_none_or(|parent| parent.hides(path.file_name().unwrap_or_default(), false))
+    }
+
+    fn hides(&self, name: &OsStr, is_folder: bool) -> bool {
         self.rules[1].as_ref().is_some_and(|rules| rules.ignore(&self.real.join(name), is_folder))
     }
 

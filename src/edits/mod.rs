@@ -67,6 +67,8 @@ pub enum Problem {
     Mask(String),
     #[error("{}", prompt!("edits/hidden", path = _0))]
     Hidden(String),
+    #[error("{}", prompt!("edits/withheld", path = _0))]
+    Withheld(String),
     #[error("{}", prompt!("edits/binary", path = _0))]
     Binary(String),
     #[error("{}", prompt!("edits/too-many-lines", path = _0, most = MAX_LINES))]
@@ -92,7 +94,10 @@ impl Files<'_> {
         if (self.is_hidden)(&place.absolute()) {
             return Err(Problem::Hidden(place.label()));
         }
-        Ok(place.read()?)
+        match place.read()? {
+            Some(_) if self.scope.is_withheld(place) => Err(Problem::Withheld(place.label())),
+            bytes => Ok(bytes),
+        }
     }
 }
 
@@ -120,7 +125,7 @@ pub fn plan(kind: Kind, path: &str, body: &str, files: &Files<'_>) -> Result<Pla
         return Err(Problem::NoPath.into());
     }
     let place = match kind {
-        Kind::Write => scope.locate(path)?,
+        Kind::Write => scope.locate_new(path)?,
         Kind::Edit => scope.locate_existing(path)?,
     };
     let before = files.read(&place)?;

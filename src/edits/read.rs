@@ -11,16 +11,18 @@ pub struct Reading {
     /// Numbered lines, and the reason for each file that could not be read.
     pub text: String,
     pub lines: usize,
-    pub failed: bool,
+    /// The first of those reasons.
+    pub problem: Option<String>,
 }
 
 /// Reads each `PATH` or `PATH:FROM-TO` in `body`, in about `most_bytes` altogether.
 pub fn read(body: &str, files: &Files<'_>, most_bytes: usize) -> Reading {
     let requests: Vec<&str> = body.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     if requests.is_empty() {
-        return Reading { text: prompt!("edits/read-nothing"), lines: 0, failed: true };
+        let text = prompt!("edits/read-nothing");
+        return Reading { problem: Some(text.clone()), text, lines: 0 };
     }
-    let mut reading = Reading { text: String::new(), lines: 0, failed: false };
+    let mut reading = Reading { text: String::new(), lines: 0, problem: None };
     for (index, request) in requests.iter().enumerate() {
         let share = most_bytes.saturating_sub(reading.text.len()) / (requests.len() - index);
         match read_one(request, files, share) {
@@ -30,7 +32,7 @@ pub fn read(body: &str, files: &Files<'_>, most_bytes: usize) -> Reading {
             }
             Err(problem) => {
                 reading.text += &problem.to_string();
-                reading.failed = true;
+                reading.problem.get_or_insert_with(|| problem.to_string());
             }
         }
         reading.text.push('\n');

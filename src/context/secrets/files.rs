@@ -1,4 +1,4 @@
-//! Where a project's `.env` files are. Git ignores them, so ignore rules cannot guide the search.
+//! Where a project's `.env` files and their kind are. Git ignores them, so ignore rules cannot guide the search.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -9,14 +9,27 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 20_000;
 const NOT_THE_USERS: [&str; 6] = [".git", "node_modules", "target", "vendor", ".venv", "__pycache__"];
 
-/// `.env`, `.env.local`, `prod.env` and `.envrc`, but not the examples that projects commit.
-pub fn is_env_file(name: &str) -> bool {
+const NAMES: [&str; 5] = [".envrc", ".npmrc", ".pypirc", ".dev.vars", "credentials"];
+const ENDINGS: [&str; 3] = [".env", ".tfvars", ".tfvars.json"];
+const SETTINGS: [&str; 9] = ["json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "txt"];
+
+/// `.env.local`, `prod.tfvars`, `client_secret.json` and the like, but not the examples that projects commit.
+pub fn holds_secrets(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc")
+    let says_so = |(stem, extension): (&str, &str)| {
+        SETTINGS.contains(&extension)
+            && stem
+                .split(['.', '_', '-'])
+                .any(|word| ["secret", "secrets", "credentials", "passwords"].contains(&word))
+    };
+    (name.starts_with(".env.")
+        || NAMES.contains(&&*name)
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || name.rsplit_once('.').is_some_and(says_so))
         && !["example", "sample", "template", "dist"].iter().any(|word| name.contains(word))
 }
 
-/// The `.env` files at most `depth` folders below `roots`, the shallowest first.
+/// The files of secrets at most `depth` folders below `roots`, the shallowest first.
 pub fn near(roots: &[PathBuf], depth: usize) -> Vec<PathBuf> {
     let mut waiting: VecDeque<_> = roots.iter().map(|root| (0, root.clone())).collect();
     let (mut found, mut seen) = (Vec::new(), 0);
@@ -27,7 +40,7 @@ pub fn near(roots: &[PathBuf], depth: usize) -> Vec<PathBuf> {
             let name = entry.file_name();
             seen += 1;
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                found.extend(name.to_str().is_some_and(is_env_file).then(|| (level, entry.path())));
+                found.extend(name.to_str().is_some_and(holds_secrets).then(|| (level, entry.path())));
             } else if level < depth && !NOT_THE_USERS.iter().any(|skipped| name == *skipped) {
                 waiting.push_back((level + 1, entry.path()));
             }

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-pub(super) use files::is_env_file;
-use variables::{Reach, Source};
+pub(super) use files::holds_secrets;
+use variables::{Reach, Rule};
 
 use crate::support::home::expand_tilde;
 
@@ -53,7 +53,7 @@ impl Masker {
         let masker = Self::default();
         masker.refresh(folders);
         for (name, value) in std::env::vars_os() {
-            masker.consider(&name.to_string_lossy(), &value.to_string_lossy(), Source::Environment);
+            masker.consider(&name.to_string_lossy(), &value.to_string_lossy(), Rule::Named);
         }
         masker
     }
@@ -74,19 +74,24 @@ impl Masker {
     /// Reads the `.env` files that `script` names, which it may just have made, and those in `folder`, where it ran.
     pub fn learn_from_script(&self, script: &str, folder: &Path) {
         let words = script.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=".contains(c));
-        let named = words.filter(|word| word.rsplit('/').next().is_some_and(is_env_file));
+        let named = words.filter(|word| word.rsplit('/').next().is_some_and(holds_secrets));
         self.learn_files(named.map(|name| folder.join(expand_tilde(name))).collect());
         self.learn_files(files::near(&[folder.to_owned()], 0));
     }
 
     fn learn_files(&self, paths: Vec<PathBuf>) {
-        paths.iter().filter_map(|path| files::read(path)).for_each(|text| self.learn(&text));
+        for path in paths {
+            files::read(&path).inspect(|text| self.learn_from(&path.to_string_lossy(), text));
+        }
     }
 
-    /// Takes in the values of a file that is about to be shown, if it is a `.env` file.
+    /// Takes in the values of a file that is about to be shown, if it is one of secrets.
     pub fn learn_from(&self, path: &str, text: &str) {
-        if path.rsplit('/').next().is_some_and(is_env_file) {
-            self.learn(text);
+        let Some(name) = path.rsplit('/').next().filter(|name| holds_secrets(name)) else { return };
+        // The ids of cloud resources look random too, and commands need them.
+        let rule = if name.contains(".tfvars") { Rule::Named } else { Rule::NamedOrRandom };
+        for (name, value) in variables::assignments(text) {
+            self.consider(name, value, rule);
         }
     }
 
@@ -96,12 +101,6 @@ impl Masker {
         self.mask(text)
     }
 
-    fn learn(&self, env_file: &str) {
-        for (name, value) in variables::assignments(env_file) {
-            self.consider(name, value, Source::File);
-        }
-    }
-
     /// Adds a value that is known to be a credential, such as a stored API key.
     pub fn add(&self, name: &str, value: &str) {
         if let Some(reach) = variables::reach_of_credential(value.trim()) {
@@ -109,8 +108,8 @@ impl Masker {
         }
     }
 
-    fn consider(&self, name: &str, value: &str, source: Source) {
-        for (value, reach) in variables::secrets(name, value, source) {
+    fn consider(&self, name: &str, value: &str, rule: Rule) {
+        for (value, reach) in variables::secrets(name, value, rule) {
             self.remember(name, value, reach);
         }
     }

@@ -25,6 +25,7 @@ const TOKENS: [(&str, &[&str], usize); 14] = [
     ("jwt", &["eyJ"], 40),
 ];
 const EXAMPLE_PASSWORDS: [&str; 6] = ["%s", "pass", "passwd", "password", "pw", "pwd"];
+const LONGEST_PASSWORD: usize = 256;
 const SHORTEST_TOKEN: usize = 20;
 /// A full line of a key has at least this many characters; names in code seldom do.
 const KEY_LINE: usize = 40;
@@ -45,7 +46,7 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
         }
     }
     key_lines(text).into_iter().for_each(|at| add("private-key", 6, at));
-    url_passwords(text).for_each(|at| add("password", 2, at));
+    passwords(text).for_each(|at| add("password", 2, at));
 }
 
 /// The longest stretches of `text` whose bytes are all `wanted`. The `n` of a `\n` starts none.
@@ -120,16 +121,43 @@ fn key_lines(text: &str) -> Vec<Range<usize>> {
     groups.concat()
 }
 
-/// The password in each `scheme://user:password@host`, unless it is a template's placeholder.
-pub fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+/// The passwords in addresses and connection strings, apart from a template's placeholders.
+pub fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    url_passwords(text).chain(password_parameters(text)).filter(|at| {
+        let password = &text[at.clone()];
+        !(password.is_empty()
+            || password.starts_with(['$', '{', '*'])
+            || password.starts_with("#{")
+            || EXAMPLE_PASSWORDS.iter().any(|example| password.eq_ignore_ascii_case(example)))
+    })
+}
+
+/// As in `?user=a&password=b`, or `User Id=a;Password=b`.
+fn password_parameters(text: &str) -> impl Iterator<Item = Range<usize>> {
+    memchr::memchr_iter(b'=', text.as_bytes()).filter_map(|at| {
+        let (before, name) =
+            text[..at].split_at(text[..at].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+        let lead = before.strip_suffix("; ").map_or(before.chars().next_back(), |_| Some(';'))?;
+        if !"?&;".contains(lead) || !["password", "pwd"].iter().any(|word| name.eq_ignore_ascii_case(word)) {
+            return None;
+        }
+        let ends = |c: char| c.is_whitespace() || "\"'`<>[];".contains(c) || c == '&' && lead != ';';
+        let rest = &text[at + 1..];
+        let password = rest[..rest.floor_char_boundary(LONGEST_PASSWORD)]
+            .split(ends)
+            .next()
+            .filter(|value| !value.starts_with(['/', '=']))?;
+        Some(at + 1..at + 1 + password.len())
+    })
+}
+
+/// The password in each `scheme://user:password@host`.
+fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     memmem::find_iter(text.as_bytes(), "://").filter_map(|at| {
         let start = at + "://".len();
         let authority = text[start..].split(|c: char| c.is_whitespace() || "/\"'`<>[]".contains(c)).next()?;
         let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-        let is_placeholder = password.starts_with(['$', '{', '*'])
-            || password.starts_with("#{")
-            || EXAMPLE_PASSWORDS.iter().any(|example| password.eq_ignore_ascii_case(example));
         let start = start + user.len() + 1;
-        (!password.is_empty() && !is_placeholder).then_some(start..start + password.len())
+        Some(start..start + password.len())
     })
 }

@@ -58,10 +58,11 @@ const PLAIN_KEYS: [&str; 8] =
     ["PUBLIC", "SORT", "PARTITION", "FOREIGN", "CACHE", "ROUTING", "RANGE", "LOOKUP"];
 const SWITCHES: [&str; 9] = ["true", "false", "yes", "no", "on", "off", "none", "null", "undefined"];
 
+/// Which values count as secrets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    Environment,
-    File,
+pub enum Rule {
+    Named,
+    NamedOrRandom,
 }
 
 /// Where a value counts as a secret.
@@ -88,14 +89,14 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-.".contains(c)
 }
 
-/// The `NAME=value` pairs of a `.env` file, commented-out ones included, without their quotes.
+/// The `NAME=value` pairs of a `.env` file or of YAML, TOML or JSON, commented-out ones included, without their quotes.
 pub fn assignments(text: &str) -> Vec<(&str, &str)> {
     let mut pairs = Vec::new();
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
         offset += line.len();
         let Some((name, value)) = line.split_once(['=', ':']) else { continue };
-        let name = name.trim_start_matches(['#', ' ', '\t']);
+        let name = name.trim_start_matches(['#', ' ', '\t', '-']);
         let name = name.strip_prefix("export ").unwrap_or(name).trim();
         let value = value.trim_start_matches([' ', '\t']);
         if name.is_empty() || !name.chars().all(is_name_char) {
@@ -104,6 +105,9 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
         let quoted = quoted(&text[offset - value.len()..]);
         pairs.push((name, quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim())));
     }
+    pairs.extend(text.match_indices("\":").filter_map(|(at, mark)| {
+        Some((text[..at].rsplit('"').next()?, quoted(text[at + mark.len()..].trim_start())?))
+    }));
     pairs
 }
 
@@ -116,18 +120,18 @@ fn quoted(text: &str) -> Option<&str> {
 }
 
 /// The parts of a variable's value that are secret. None of them spans lines.
-pub fn secrets<'a>(name: &str, value: &'a str, source: Source) -> Vec<(&'a str, Reach)> {
+pub fn secrets<'a>(name: &str, value: &'a str, rule: Rule) -> Vec<(&'a str, Reach)> {
     if !name.chars().all(is_name_char) {
         return Vec::new();
     }
-    let passwords = shapes::url_passwords(value).map(|at| &value[at]);
+    let passwords = shapes::passwords(value).map(|at| &value[at]);
     let strong = passwords.filter(|password| reach_of_credential(password) == Some(Reach::Anywhere));
     let mut secrets: Vec<_> = strong.map(|password| (password, Reach::Anywhere)).collect();
     let is_named = names_a_secret(name);
     for line in value.lines().map(str::trim).filter(|line| !line.starts_with("-----")) {
         if is_named && !is_reference(line) {
             secrets.extend(reach_of_credential(line).map(|reach| (line, reach)));
-        } else if source == Source::File {
+        } else if rule == Rule::NamedOrRandom {
             // Any name may hold a key, and a webhook's address holds one in its path.
             let parts = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+_-".contains(c));
             secrets.extend(parts.filter(|part| looks_random(part)).map(|part| (part, Reach::Anywhere)));

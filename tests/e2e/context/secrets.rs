@@ -170,3 +170,37 @@ fn ordinary_code_and_settings_are_not_masked() {
     has(&world.block(&[], "cat app.py"), code);
     assert_eq!(world.block(&[], "cat .env").matches("[masked:").count(), 1);
 }
+
+#[test]
+fn files_of_credentials_and_connection_strings_are_masked_like_env_files() {
+    let files = [
+        ("credentials.json", r#"{"user": "app","clientSecret":"hunter-1001"}"#),
+        ("config/secrets.yml", "db:\n  - password: hunter-1002\n"),
+        ("terraform.tfvars", "db_password = \"hunter-1003\"\nami = \"ami-0c55b159c2fa4e1f0\"\n"),
+        (".npmrc", "_authToken=hunter-1004\n"),
+        ("app.properties", "url=jdbc:postgresql://db/app?user=a&password=hunter-1005&ssl=true\n"),
+        ("Db.cs", "Open(\"Server=db; Password=a&hunter-1006;\"); Open(\"x;Password={0}\");\n"),
+    ];
+    let world = World::new();
+    files.iter().for_each(|(name, text)| world.write(name, text));
+    let result = world.block(&[], &format!("cat {}", files.map(|(name, _)| name).join(" ")));
+    ["\"user\": \"app\"", "]&ssl=true", "Password={0}", "ami-0c55b159c2fa4e1f0"]
+        .iter()
+        .for_each(|kept| has(&result, kept));
+    world.model.requests().iter().for_each(|request| lacks(&request.raw, "hunter"));
+}
+
+#[test]
+fn what_aishignore_lists_is_out_of_reach_of_blocks_that_do_not_ask() {
+    let world = World::new();
+    world.write(".aishignore", "diary.txt\nprivate/\n");
+    world.sh("mkdir private; echo 'dear diary' | tee diary.txt private/a; ln -s diary.txt link");
+    let miss = "<<<<<<< SEARCH\ndear dairy\n=======\nx\n>>>>>>> REPLACE";
+    world.model.script([
+        fenced("read", "diary.txt\nprivate/a\nlink"),
+        fenced("edit diary.txt", miss),
+        "No.".into(),
+    ]);
+    world.aish(&["go"]).run().success().says("diary.txt is listed in .aishignore");
+    world.model.requests().iter().for_each(|request| lacks(&request.raw, "dear diary"));
+}

@@ -51,15 +51,20 @@ fn an_absolute_path_into_the_project_means_the_worktree() {
 fn after_cd_a_file_is_found_from_there_or_from_the_root() {
     let world = World::new();
     world.write("src/a.txt", "one\n");
+    world.write("src/deep/x", "");
     let edit = |path: &str, from, to| fenced(&format!("edit {path}"), hunk(from, to).trim_end());
     world.model.script([
         sh("cd src"),
         edit("a.txt", "one", "two"),
         edit("src/a.txt", "two", "three"),
+        fenced("write src/deep/from-root", "a"),
+        fenced("write src/nested", "a"),
+        fenced("write README.md", "a"),
         "Done.".into(),
     ]);
     world.aish(&["-y", "--merge", "go"]).run().success();
     assert_eq!(world.read("src/a.txt"), "three\n");
+    assert!(["src/deep/from-root", "src/src/nested", "src/README.md"].iter().all(|path| world.exists(path)));
 }
 
 #[test]
