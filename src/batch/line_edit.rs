@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-
 use super::error::{Error, Result};
 use super::{Batch, Draft};
+use crate::blocks::{self, Flaw};
 use crate::conversation::{Finish, Reply, with_endings_of};
 use crate::prompt;
 use crate::support::change::FileChange;
@@ -120,8 +119,12 @@ impl LineEdit {
 
     /// What the reply's first code fence would make of the file.
     pub fn change(&self, batch: &Batch, reply: &Reply) -> Result<FileChange> {
-        let code = first_fence(&reply.text).ok_or_else(|| {
+        let code = blocks::first_code(&reply.text, &self.path.to_string_lossy()).map_err(|flaw| {
             Error::Reply(match reply.record.finish {
+                Finish::Complete if flaw == Flaw::Ambiguous => format!(
+                    "it is unclear which fence ends the reply's code, so nothing changed; try again:\n{}",
+                    reply.text
+                ),
                 Finish::Complete => {
                     format!("the reply has no whole code fence, so nothing changed:\n{}", reply.text)
                 }
@@ -163,39 +166,9 @@ fn ending_in_newline(text: &str) -> String {
     if text.is_empty() || text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") }
 }
 
-/// The body of the first fence, if it is closed.
-fn first_fence(reply: &str) -> Option<String> {
-    let mut events = Parser::new(reply).into_offset_iter();
-    let is_fence = |event: &Event| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
-    let (_, whole) = events.find(|(event, _)| is_fence(event))?;
-    let (mut code, mut body_end) = (String::new(), whole.start + reply[whole.clone()].find('\n')?);
-    for (event, at) in events.take_while(|(event, _)| *event != Event::End(TagEnd::CodeBlock)) {
-        if let Event::Text(text) = event {
-            code.push_str(&text);
-            body_end = at.end;
-        }
-    }
-    // The parser ends an open fence by itself.
-    reply.get(body_end..whole.end)?.contains(['`', '~']).then_some(code)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_closed_fence_counts() {
-        for (reply, code) in [
-            ("Here:\n```rust\n  a\n\nb\n```\n```\nsecond\n```", Some("  a\n\nb\n")),
-            ("````md\n```\ninner\n```\n````", Some("```\ninner\n```\n")),
-            ("~~~\n~~~", Some("")),
-            ("```\ncut `short`", None),
-            ("```", None),
-            ("    indented\n\nprose", None),
-        ] {
-            assert_eq!(first_fence(reply).as_deref(), code, "{reply}");
-        }
-    }
 
     #[test]
     fn line_endings_and_the_file_end_are_kept() {

@@ -10,7 +10,7 @@ mod script;
 mod tests;
 
 pub use fence::hunk_marker;
-pub use reader::{Piece, Reader, Reply, parse};
+pub use reader::{Piece, Reader, Reply, first_code, parse};
 
 use crate::support::text::unquoted;
 

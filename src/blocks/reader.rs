@@ -61,6 +61,19 @@ pub fn parse(text: &str) -> Reply {
     if lenient.text.len() < text.len() { Reply { invented: true, ..parse(&lenient.text) } } else { lenient }
 }
 
+/// The body of a reply's first fence, whatever its language, read as text for the file `path`.
+pub fn first_code(reply: &str, path: &str) -> Result<String, Flaw> {
+    let mut lines = reply.split_inclusive('\n');
+    let (fence, _) = lines.find_map(Fence::on).ok_or(Flaw::Unfinished)?;
+    let block = Block { action: Action::Write(path.to_owned()), body: String::new(), flaw: None };
+    let open = Open { body: Body::new(fence, Some(&block.action), false), block: Some(block), start: 0 };
+    let mut reader = Reader { open: Some(open), ..Reader::default() };
+    lines.for_each(|line| reader.push(line, &mut drop));
+    reader.flush(&mut drop);
+    let block = reader.into_reply().blocks.into_iter().next().ok_or(Flaw::Unfinished)?;
+    block.flaw.map_or(Ok(block.body), Err)
+}
+
 struct Open {
     body: Body,
     /// `None` for a fence that is only text.

@@ -87,6 +87,21 @@ fn a_markdown_file_is_written_whole_or_not_at_all() {
 }
 
 #[test]
+fn the_first_code_is_taken_whole_or_not_at_all() {
+    for (path, reply, code) in [
+        ("a.rs", "Here:\n```rust\n  a\n\nb\n```\n```\nsecond\n```", Ok("  a\n\nb\n")),
+        ("a.md", "````md\n```\ninner\n```\n````", Ok("```\ninner\n```\n")),
+        ("a.md", "```md\nRun:\n```sh\nx\n```\nThen y.\n```", Ok("Run:\n```sh\nx\n```\nThen y.\n")),
+        ("a.md", "```md\nRun:\n```\nx\n```\nThen y.\n```", Err(Flaw::Ambiguous)),
+        ("a.rs", "~~~\n~~~", Ok("")),
+        ("a.rs", "```\ncut `short`", Err(Flaw::Unfinished)),
+        ("a.rs", "    indented\n\nprose", Err(Flaw::Unfinished)),
+    ] {
+        assert_eq!(first_code(reply, path), code.map(str::to_owned), "{reply}");
+    }
+}
+
+#[test]
 fn a_fence_in_a_hunk_stays_in_the_edit() {
     let body = "<<<<<<< SEARCH\n```\n=======\n```sh\n>>>>>>> REPLACE\n";
     assert_eq!(blocks(&format!("```edit a.md\n{body}```")), [format!("edit a.md|{body}")]);

@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 use super::error::{Error, Result};
 use super::head::Document;
 use super::{Message, Record};
-use crate::support::files;
 
 /// The settings that pass from flags to `.aillyrc` files to a prompt, the later winning.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -151,7 +150,7 @@ impl Head {
         let mut head: Self = document.head(path)?;
         head.doubtful = document.yaml.unwrap_or_default().lines().filter_map(near_miss).collect();
         if let Some(ViewKey::Values(values)) = &mut head.view
-            && let Ok(mut all) = read_values(document.yaml.unwrap_or_default())
+            && let Ok(mut all) = super::values::read(document.yaml.unwrap_or_default())
             && let Some(Value::Object(exact)) = all.remove("view")
         {
             *values = exact;
@@ -209,25 +208,4 @@ fn near_miss(line: &str) -> Option<(String, &'static str)> {
     // `content` is a common key of other programs.
     let name = NAMES.into_iter().find(is_near).filter(|_| key != "content")?;
     Some((key.to_owned(), name))
-}
-
-/// Variables keep their spelling: `answer: no` is the word, and `zip: 01234` has five digits.
-fn read_values(yaml: &str) -> Result<Map<String, Value>, serde_saphyr::Error> {
-    let options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true };
-    serde_saphyr::from_str_with_options::<Option<_>>(yaml, options).map(Option::unwrap_or_default)
-}
-
-/// A YAML or JSON file of variables.
-pub fn read_view(path: &Path) -> Result<Map<String, Value>> {
-    let text = files::read_text(path)?;
-    if text.trim().is_empty() {
-        return Ok(Map::new());
-    }
-    let damaged = |error: serde_saphyr::Error| Error::Damaged {
-        path: path.to_owned(),
-        problem: error.without_snippet().to_string(),
-    };
-    // Some people close a YAML file with `---`, as they do front matter.
-    let document = Document::split(&text);
-    read_values(document.yaml.filter(|_| document.tidy().is_empty()).unwrap_or(&text)).map_err(damaged)
 }

@@ -77,9 +77,9 @@ pub fn title_from(message: &str) -> String {
     // A fence or one of aish's tags says little about what follows it.
     let has_words = |line: &&str| {
         line.chars().any(char::is_alphanumeric)
-            && !["```", "<result", "<stdin>"].iter().any(|it| line.starts_with(it))
+            && !["```", "<result", "</result", "<stdin>"].iter().any(|it| line.starts_with(it))
     };
-    let line = message.lines().find(has_words).unwrap_or(message);
+    let line = message.lines().find(has_words).or(message.lines().next()).unwrap_or_default();
     let mut title = String::new();
     for word in line.trim_start_matches(['#', ' ']).split_whitespace() {
         if title.chars().count() + word.chars().count() >= TITLE_CHARS {

@@ -31,6 +31,7 @@ mod system;
 mod template;
 mod thread;
 mod tree;
+mod values;
 
 pub use chain::Chain;
 pub use editing::Part;

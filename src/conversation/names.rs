@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 
 pub const SYSTEM: &str = ".aillyrc";
 pub const REPLY_SUFFIX: &str = ".ailly.md";
+const BACKUP_SUFFIXES: [&str; 8] = ["~", ".bak", ".backup", ".orig", ".rej", ".save", ".swp", ".tmp"];
 
 /// Not hidden, not a reply, and not an editor's backup.
 pub fn is_prompt(name: &str) -> bool {
     !(name.starts_with('.')
         || name.ends_with(REPLY_SUFFIX)
-        || name.ends_with('~')
+        || BACKUP_SUFFIXES.iter().any(|suffix| {
+            name.get(name.len().saturating_sub(suffix.len())..)
+                .is_some_and(|end| end.eq_ignore_ascii_case(suffix))
+        })
         || name.starts_with('#') && name.ends_with('#'))
 }
 
@@ -67,6 +71,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn backups_are_not_prompts() {
+        let names = ["1.md~", "#1.md#", "1.md.bak", "1.BAK", "1.md.orig", "1.md.save", "bak.md", "é"];
+        assert_eq!(names.into_iter().filter(|name| is_prompt(name)).collect::<Vec<_>>(), ["bak.md", "é"]);
+    }
 
     #[test]
     fn numbers_sort_by_value_and_letters_without_case() {

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use super::error::{Error, Result};
 use super::head::Document;
-use super::keys::{self, Head, Keys, Parent, ViewKey};
+use super::keys::{Head, Keys, Parent, ViewKey};
 use super::template::View;
+use super::values;
 use super::{Source, names};
 use crate::support::files;
 use crate::support::home::resolve;
@@ -69,7 +70,7 @@ impl Gate<'_> {
             self.note(|findings| findings.views.push(file.clone()));
             self.check(&file, folder)?;
             let named = |cause| Error::Named { by: path.to_owned(), cause: Box::new(cause) };
-            view.push(keys::read_view(&file).map_err(named)?);
+            view.push(values::read_view(&file).map_err(named)?);
         }
         for (key, meant) in &head.doubtful {
             self.note(|findings| findings.doubtful.push((path.to_owned(), key.clone(), meant)));
@@ -123,7 +124,7 @@ impl Scope {
         let mut scope = Self { keys: source.keys.clone(), ..Self::default() };
         for file in &source.view_files {
             let file = resolve(&gate.root.join(file));
-            scope.given_view.push(keys::read_view(&file)?);
+            scope.given_view.push(values::read_view(&file)?);
             gate.note(|findings| findings.views.push(file));
         }
         let rendered = scope.given_view.render(source.system.trim().to_owned(), &mut scope.unknown);

@@ -130,9 +130,10 @@ fn first_line(matches: &ArgMatches, launch: &Launch) -> Result<Line> {
 fn piped_input(front: Arc<dyn Frontend>) -> io::Result<String> {
     // A script may hand down a pipe that nobody ever closes.
     let (_reading, ended) = mpsc::channel::<()>();
+    let waiting = front.clone();
     std::thread::spawn(move || {
         if ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
-            front.notice(
+            waiting.notice(
                 Level::Info,
                 "Waiting for the piped input to end. If there is none, add < /dev/null.",
             );
@@ -146,7 +147,11 @@ fn piped_input(front: Arc<dyn Frontend>) -> io::Result<String> {
         let (.., written, _) = decoder.decode_to_utf8(&buffer[..length], &mut text, length == 0);
         trimmer.push(&text[..written]);
         if length == 0 {
-            return Ok(trimmer.finish().text);
+            let input = trimmer.finish();
+            if input.cut {
+                front.notice(Level::Warning, "The piped input is long, so the model gets only its start and end. For all of it, save it in the project and name the file.");
+            }
+            return Ok(input.text);
         }
     }
 }

@@ -20,7 +20,7 @@ fn ranges_replace_and_insert() {
     ] {
         let world = folder(&[(".aillyrc", "house style"), ("src/a.txt", FILE), ("src/b.txt", "neighbour")]);
         world.sh("chmod 755 src/a.txt");
-        world.model.script(["Here:\n```text\nX\n```\nor\n```\nY\n```"]);
+        world.model.script(["Here:\n```text\nX\n```\nor\n```text\nY\n```"]);
         call(&world, &args(lines, &["--yes"])).success().says("+X");
         assert_eq!(world.read("src/a.txt"), expected);
         assert_eq!(world.sh("test -x src/a.txt; ls -A src"), "a.txt\nb.txt\n");

@@ -152,3 +152,11 @@ fn piped_input_reads_the_same_in_utf_16_and_binary_stays_out() {
     world.aish(&[]).input([0x80, 0xc0, 0xff, b'a'].repeat(50)).run().success();
     assert_eq!(world.model.last().last_message(), "[binary data]");
 }
+
+#[test]
+fn the_user_is_told_when_piped_input_is_cut() {
+    let world = World::new();
+    world.model.otherwise(|_| "Ok.".into());
+    world.aish(&["sum"]).input("1\n".repeat(5000)).run().success().says("only its start and end");
+    lacks(&world.aish(&["sum"]).input("1\n".repeat(3000)).run().success().stderr, "only its start");
+}
