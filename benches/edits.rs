@@ -238,9 +238,7 @@ fn reply(hunks: &[Hunk], slip: Slip) -> String {
             indents.reduce(|a, b| &a[..a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()]);
         let write = |line: &str, is_quoted: bool| {
             let line = match slip {
-                Slip::Dedented | Slip::AllTogether => {
-                    line.strip_prefix(shared.unwrap_or_default()).unwrap_or(line).to_owned()
-                }
+                Slip::Dedented | Slip::AllTogether => line.trim_prefix(shared.unwrap_or_default()).to_owned(),
                 Slip::Indented if !line.is_empty() => format!("    {line}"),
                 _ => line.to_owned(),
             };

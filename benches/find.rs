@@ -87,7 +87,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(String::from_utf8_lossy_owned(output.stdout))
 }
 
 /// BM25 (k1 = 1.2, b = 0.75) over the lower-cased words of whole files.

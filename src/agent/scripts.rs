@@ -231,8 +231,7 @@ fn done(outcome: &shell::Outcome) -> Done {
     };
     let output = Some(outcome.text.trim_end_matches('\n').to_owned()).filter(|text| !text.is_empty());
     let text = output.into_iter().chain(outcome.notes()).collect::<Vec<_>>().join("\n");
-    let job =
-        outcome.job.as_ref().map(|job| format!(" · job {} goes on · /jobs", job.id)).unwrap_or_default();
+    let job = outcome.job.as_ref().map_or_default(|job| format!(" · job {} goes on · /jobs", job.id));
     Done {
         outcome: result,
         exit,

@@ -291,7 +291,7 @@ impl Session {
         let reply = self.thread.exchanges().last().and_then(|last| last.reply.as_ref());
         let reply = reply.filter(|reply| reply.record.finish == Finish::Complete);
         let reply = reply.filter(|_| self.last_status() != Some(TurnStatus::Completed));
-        reply.map(|reply| blocks::parse(&reply.text).blocks).unwrap_or_default()
+        reply.map_or_default(|reply| blocks::parse(&reply.text).blocks)
     }
 
     pub(super) fn step_has_begun(&self) -> bool {

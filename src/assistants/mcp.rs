@@ -55,7 +55,7 @@ impl Local {
         let status = tokio::time::timeout(GRACE, self.process.wait()).await.ok().flatten();
         self.process.stop().await;
         let log = tokio::time::timeout(GRACE, self.log).await.ok().and_then(Result::ok).unwrap_or_default();
-        format!("{}{}", status.map(|status| format!("[exit {status}] ")).unwrap_or_default(), log.trim())
+        format!("{}{}", status.map_or_default(|status| format!("[exit {status}] ")), log.trim())
     }
 }
 
@@ -175,7 +175,7 @@ async fn tail(mut stderr: pipe::Receiver) -> String {
         kept.extend(&chunk[..length]);
         kept.drain(..kept.len().saturating_sub(LOG_BYTES));
     }
-    String::from_utf8_lossy(&kept).into_owned()
+    String::from_utf8_lossy_owned(kept)
 }
 
 fn answer(result: CallToolResult) -> Answer {

@@ -49,7 +49,7 @@ pub(super) fn fingerprint(root: &Path) -> Result<String, Error> {
 
 pub(super) fn copy(root: &Path, to: &Path) -> Result<(), Error> {
     for path in walk(root)? {
-        let target = to.join(path.strip_prefix(root).unwrap_or(&path));
+        let target = to.join(path.trim_prefix(root));
         fs::create_dir_all(target.parent().unwrap_or(to)).at("create", &target)?;
         match fs::read_link(&path) {
             Ok(link) => {

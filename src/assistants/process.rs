@@ -28,7 +28,7 @@ impl Environment {
         while let Some((before, rest)) = text.split_once("${") {
             let Some((variable, after)) = rest.split_once('}') else { break };
             let (name, default) = variable.split_once(":-").map_or((variable, None), |(a, b)| (a, Some(b)));
-            let name = name.strip_prefix("env:").unwrap_or(name);
+            let name = name.trim_prefix("env:");
             if self.hidden.iter().any(|hidden| hidden == name) {
                 return Err(Fault::NoStart(format!("{name} is a model key, which plugins never get")));
             }

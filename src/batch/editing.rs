@@ -20,7 +20,7 @@ pub struct Texts {
 /// `path` is relative to `root`. Only a prompt of that tree can be read.
 pub fn texts(root: &Path, path: &Path) -> Result<Texts> {
     let exchange = find(root, path)?.exchange;
-    let record = exchange.reply.as_ref().map(|reply| reply.record.clone()).unwrap_or_default();
+    let record = exchange.reply.as_ref().map_or_default(|reply| reply.record.clone());
     Ok(Texts { prompt: exchange.written(Part::Prompt)?, reply: exchange.written(Part::Reply)?, record })
 }
 

@@ -87,7 +87,7 @@ impl LineEdit {
 
     /// The text before, in and after the selection.
     fn split<'a>(&self, text: &'a str) -> [&'a str; 3] {
-        let text = text.strip_prefix(BOM).unwrap_or(text);
+        let text = text.trim_prefix(BOM);
         let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
         let (start, end) = (offset(self.lines.start), offset(self.lines.end));
         [&text[..start], &text[start..end], &text[end..]]

@@ -125,9 +125,7 @@ async fn run(
     let keys = services.models.key_variables();
     let mut env: Vec<_> =
         std::env::vars_os().filter(|(name, _)| !keys.iter().any(|key| name == key.as_str())).collect();
-    env.extend(
-        file.map(|file| ("AISH_PROMPT_FILE".into(), file.strip_prefix(&source.root).unwrap_or(file).into())),
-    );
+    env.extend(file.map(|file| ("AISH_PROMPT_FILE".into(), file.trim_prefix(&source.root).into())));
     let program = Program {
         path: "bash".into(),
         args: vec!["-c".into(), command.into()],

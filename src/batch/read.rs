@@ -219,7 +219,7 @@ impl Batch {
     }
 
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.source.root).unwrap_or(path)
+        path.trim_prefix(&self.source.root)
     }
 }
 

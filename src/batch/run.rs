@@ -164,9 +164,7 @@ impl Batch {
             for job in group.jobs.iter_mut().filter(|job| job.is_open && job.exchange().reply.is_some()) {
                 job.prompt.exchange.replace_reply(None, files::write_atomic)?;
                 let path = &job.exchange().path;
-                on_event(Event::Cleaned {
-                    path: path.strip_prefix(root).unwrap_or(path).display().to_string(),
-                });
+                on_event(Event::Cleaned { path: path.trim_prefix(root).display().to_string() });
             }
         }
         Ok(())
@@ -296,7 +294,7 @@ impl<'a> Run<'a> {
     }
 
     fn finish(&mut self, task: Task, reply: Result<Reply>) {
-        let model = self.batch.model(self.job(task)).map(|model| model.name().to_owned()).unwrap_or_default();
+        let model = self.batch.model(self.job(task)).map_or_default(|model| model.name().to_owned());
         match &reply {
             Err(Error::Model(error))
                 if !matches!(error.fault(), Some(Fault::Rejected | Fault::Overflow { .. })) =>

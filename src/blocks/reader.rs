@@ -117,8 +117,8 @@ impl Reader {
             return;
         }
         let whole = std::mem::take(&mut self.line);
-        let line = whole.strip_suffix('\n').unwrap_or(&whole);
-        let line = line.strip_suffix('\r').unwrap_or(line);
+        let line = whole.trim_suffix('\n');
+        let line = line.trim_suffix('\r');
         let is_text = match self.open.take() {
             Some(open) => self.inside(open, line, show),
             None => self.outside(line, show),

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 /// One block's result. Nothing in `header` or `text` can close the element or forge another.
 pub fn element(header: &str, exit: Option<i32>, status: Option<&str>, text: &str) -> String {
     let header = header.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;");
-    let exit = exit.map(|exit| format!(" exit=\"{exit}\"")).unwrap_or_default();
-    let status = status.map(|status| format!(" status=\"{status}\"")).unwrap_or_default();
+    let exit = exit.map_or_default(|exit| format!(" exit=\"{exit}\""));
+    let status = status.map_or_default(|status| format!(" status=\"{status}\""));
     let text = defused(text.trim_end_matches('\n'));
     let gap = if text.is_empty() { "" } else { "\n" };
     format!("<result block=\"{header}\"{exit}{status}>\n{text}{gap}</result>")

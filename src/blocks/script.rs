@@ -102,7 +102,7 @@ impl Script {
             at += 1;
         }
         if !end.is_empty() {
-            let end = String::from_utf8_lossy(&end).into_owned();
+            let end = String::from_utf8_lossy_owned(end);
             self.here_documents.push_back(HereDocument { end, strips_tabs });
         }
         at

@@ -5,7 +5,7 @@ use super::*;
 
 /// Each block as `header|body`, with its flaw if it has one.
 fn blocks(text: &str) -> Vec<String> {
-    let flaw = |block: &Block| block.flaw.map(|flaw| format!("|{flaw:?}")).unwrap_or_default();
+    let flaw = |block: &Block| block.flaw.map_or_default(|flaw| format!("|{flaw:?}"));
     parse(text)
         .blocks
         .iter()

@@ -46,7 +46,7 @@ impl Completer {
             }
             "/assistant-info" | "/assistant-uninstall" => self.assistants.names(),
             "/set-key" => self.models.providers(),
-            _ => option(previous).map(|option| self.values(option)).unwrap_or_default(),
+            _ => option(previous).map_or_default(|option| self.values(option)),
         };
         words.retain(|candidate| candidate.starts_with(word));
         words

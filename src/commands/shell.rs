@@ -16,7 +16,7 @@ const LOG_LINES: usize = 40;
 
 async fn jobs(session: &mut Session, arguments: Vec<String>) -> Result<Ending> {
     let shell = session.shell_in_use();
-    let jobs = shell.map(Shell::jobs).unwrap_or_default();
+    let jobs = shell.map_or_default(Shell::jobs);
     let find = |id: &str| {
         let unknown = || Error::Usage(format!("no job {id} is running; usage: /jobs [stop] [N]"));
         jobs.iter().find(|job| id.parse() == Ok(job.id)).ok_or_else(unknown)
@@ -36,7 +36,7 @@ async fn jobs(session: &mut Session, arguments: Vec<String>) -> Result<Ending> {
             session.report(format!("Stopped job {id}."));
         }
         (_, words) => {
-            let log = &find(&words.strip_prefix(&["stop"]).unwrap_or(words).join(" "))?.log;
+            let log = &find(&words.trim_prefix(&["stop"]).join(" "))?.log;
             let shown = Trimmer::trim(&std::fs::read(log).at("read", log)?, Limits::block(LOG_LINES)).text;
             session.report(if shown.is_empty() { "No output yet." } else { &shown });
         }

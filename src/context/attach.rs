@@ -94,7 +94,7 @@ impl Target {
         }
         let folder = real.parent().filter(|_| !real.is_dir()).unwrap_or(&real);
         let (scope, root) = (Scope::of(folder), Root::in_place(folder));
-        let mut place = scope.within(&root, real.strip_prefix(folder).unwrap_or(&real));
+        let mut place = scope.within(&root, real.trim_prefix(folder));
         place.name = tilde(&real).into();
         Ok(Self { name: place.label(), is_outside: true, scope, root, place })
     }

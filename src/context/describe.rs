@@ -43,7 +43,7 @@ impl Subject {
             let repository = Repository::around(project);
             let git = repository.as_ref().map_or_else(|| prompt!("context/no-git"), Repository::describe);
             let mut header = prompt!("context/project", path = home::tilde(project), git = git);
-            if let Some(start) = self.start_in(project).filter(|start| !start.as_os_str().is_empty()) {
+            if let Some(start) = self.start_in(project).filter(|start| !start.is_empty()) {
                 header = format!("{header} {}", prompt!("context/start", path = start.display()));
             }
             parts.push(header);
@@ -137,7 +137,7 @@ impl Subject {
             changes.into_iter().chain(self.map(project).filter(|_| needs_map)).collect()
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(|_| give_way()).build();
-        pool.map(|pool| pool.install(|| self.projects.iter().flat_map(survey).collect())).unwrap_or_default()
+        pool.map_or_default(|pool| pool.install(|| self.projects.iter().flat_map(survey).collect()))
     }
 }
 
@@ -200,8 +200,7 @@ impl Tree {
     fn line(path: &Path, listing: &Listing, budget: usize) -> String {
         let show = |name: &OsString| text::visible(&name.to_string_lossy()).replace('\n', "^J");
         let names = listing.folders.iter().map(|name| show(name) + "/").chain(listing.files.iter().map(show));
-        let mut line =
-            if path.as_os_str().is_empty() { "./:".to_owned() } else { format!("{}/:", show(&path.into())) };
+        let mut line = if path.is_empty() { "./:".to_owned() } else { format!("{}/:", show(&path.into())) };
         let mut hidden = listing.folders.len() + listing.files.len();
         for name in names.take(NAMES_PER_FOLDER) {
             if tokens(&line) > budget {

@@ -166,9 +166,8 @@ impl Folder {
         let same_folder = |a: &&Path, b: &&Path| a.iter().next() == b.iter().next();
         let group = |paths: &[&Path]| {
             let name = paths[0].iter().next().unwrap_or_default();
-            let below: Vec<&Path> =
-                paths.iter().map(|path| path.strip_prefix(name).unwrap_or(path)).collect();
-            if below[0].as_os_str().is_empty() {
+            let below: Vec<&Path> = paths.iter().map(|path| path.trim_prefix(name)).collect();
+            if below[0].is_empty() {
                 return vec![!self.skips(name, false) && self.entry(name).is_some(); paths.len()];
             }
             let child = self.child(name).filter(|_| !self.skips(name, true));

@@ -20,7 +20,7 @@ impl Exchange {
     /// The text as it is on disk now, with any variables and without front matter. Empty for a missing reply.
     pub fn written(&self, part: Part) -> Result<String> {
         Ok(match part {
-            Part::Prompt => PromptFile::read(&self.path)?.map(|file| file.text).unwrap_or_default(),
+            Part::Prompt => PromptFile::read(&self.path)?.map_or_default(|file| file.text),
             Part::Reply => self.reply_now()?.unwrap_or_default().text,
         })
     }

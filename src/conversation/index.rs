@@ -72,7 +72,7 @@ impl Index {
         let (before, entries) = (self.stamp(), self.current().or_else(|| is_first().then(String::new)));
         change()?;
         let Some(entries) = entries else { return Ok(()) };
-        let (stamp, first) = (self.stamp(), meta.map(|meta| entry(id, meta)).unwrap_or_default());
+        let (stamp, first) = (self.stamp(), meta.map_or_default(|meta| entry(id, meta)));
         if stamp == before && meta.is_some() && entries.starts_with(&first) {
             return Ok(());
         }
@@ -93,7 +93,7 @@ impl Index {
     fn stamp(&self) -> String {
         let describe =
             |it: fs::Metadata| format!("{} {} {}.{}", it.ino(), it.nlink(), it.mtime(), it.mtime_nsec());
-        format!("1 {}\n", fs::metadata(&self.root).map(describe).unwrap_or_default())
+        format!("1 {}\n", fs::metadata(&self.root).map_or_default(describe))
     }
 
     fn current(&self) -> Option<String> {

@@ -198,7 +198,7 @@ fn write_combined(path: &Path, reply: Option<&Reply>, write: Writer) -> Result<(
         yaml = head::set(&yaml, "prompt", &head::block("prompt", &document.tidy()));
     }
     let recorded = reply.filter(|reply| reply.record != Record::default());
-    let record = recorded.map(|reply| head::nested("aish-reply", &reply.record)).unwrap_or_default();
+    let record = recorded.map_or_default(|reply| head::nested("aish-reply", &reply.record));
     let new = head::join(&head::set(&yaml, "aish-reply", &record), reply.map_or("", |reply| &reply.text));
     Ok(write(&resolve(path), with_endings_of(&old, new).as_bytes())?)
 }

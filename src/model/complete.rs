@@ -204,7 +204,7 @@ impl Model {
                     over.take_if(|_| !attempt.cut && matches!(piece, Piece::Text(_)));
                     attempt.take(piece, &mut splitter, on_delta)?;
                 }
-                Some(Err(failure)) => break Some(failure).filter(|_| !is_over),
+                Some(Err(failure)) => break (!is_over).then_some(failure),
                 None if is_over => break None,
                 None => break Some(Failure::new(Fault::Down, "the reply broke off before its end")),
             }

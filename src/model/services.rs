@@ -186,7 +186,7 @@ impl Service {
         if preset.is_none() && own.is_none() {
             return Ok(None);
         }
-        let own = own.map(|(_, own)| own.clone()).unwrap_or_default();
+        let own = own.map_or_default(|(_, own)| own.clone());
         Self::new(name.to_ascii_lowercase(), *preset.unwrap_or(&COMPATIBLE), own).map(Some)
     }
 
@@ -261,7 +261,7 @@ fn address(given: &str, api: Api, source: &str) -> Result<String, Error> {
         })?;
     let url = url.as_str().trim_end_matches('/');
     let surplus = if matches!(api, Api::Anthropic | Api::Ollama) { "/v1" } else { "/chat/completions" };
-    Ok(url.strip_suffix(surplus).unwrap_or(url).to_owned())
+    Ok(url.trim_suffix(surplus).to_owned())
 }
 
 #[cfg(test)]

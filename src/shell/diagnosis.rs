@@ -24,6 +24,7 @@ const NO_NETWORK: &[&str] = &[
     "the docker daemon",
     "--offline was specified",
     "you're using offline mode",
+    "offline mode (via",
     "eai_again",
     "enetunreach",
 ];

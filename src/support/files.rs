@@ -85,7 +85,7 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32, exact: Option<Permissions>) -> Result<(), FileError> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
     let mut builder = tempfile::Builder::new();
     let created = builder.prefix(".aish-tmp").permissions(Permissions::from_mode(mode)).tempfile_in(folder);
     let mut staged = created.at("write", path)?;

@@ -75,7 +75,7 @@ impl GitDirs {
         let (branch, commit) =
             if self.common.join("reftable").exists() { self.head_in_reftable() } else { self.head() }
                 .unwrap_or_default();
-        let branch = branch.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned());
+        let branch = branch.map(|name| name.trim_prefix("refs/heads/").to_owned());
         GitState { branch, commit, operation: operation.map(|(_, name)| (*name).to_owned()) }
     }
 

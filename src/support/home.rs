@@ -94,7 +94,7 @@ pub fn tilde(path: &Path) -> String {
         .filter(|home| home.parent().is_some())
         .and_then(|home| path.strip_prefix(home).ok())
     {
-        Some(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+        Some(rest) if rest.is_empty() => "~".to_owned(),
         Some(rest) => format!("~/{}", rest.display()),
         None => path.display().to_string(),
     }

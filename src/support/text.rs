@@ -98,7 +98,7 @@ pub fn fence_for(text: &str) -> String {
 /// A name without the quotes that models put around one with spaces.
 pub fn unquoted(name: &str) -> &str {
     let name = name.trim();
-    let inside = ['"', '\'', '`'].iter().find_map(|&quote| name.strip_prefix(quote)?.strip_suffix(quote));
+    let inside = ['"', '\'', '`'].iter().find_map(|&quote| name.strip_circumfix(quote, quote));
     inside.unwrap_or(name)
 }
 

@@ -67,7 +67,7 @@ impl Job {
         let elapsed = self.started.elapsed().as_millis() as u64;
         if self
             .next_report
-            .fetch_update(Relaxed, Relaxed, |due| (elapsed >= due).then_some(elapsed + EVERY_MS))
+            .try_update(Relaxed, Relaxed, |due| (elapsed >= due).then_some(elapsed + EVERY_MS))
             .is_ok()
         {
             self.watcher.user.progress(Some(Progress {

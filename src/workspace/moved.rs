@@ -41,7 +41,7 @@ pub fn remember(data: &Data, root: &Path) -> Result<()> {
 
 /// Where the project at `root` used to be, the latest first.
 pub fn former_roots(home: &Home, root: &Path) -> Vec<PathBuf> {
-    let Places(places) = places_of(&Data::of(home), root).map(|(_, places)| places).unwrap_or_default();
+    let Places(places) = places_of(&Data::of(home), root).map_or_default(|(_, places)| places);
     places.into_iter().rev().filter(|place| !place.exists()).collect()
 }
 

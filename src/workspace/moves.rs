@@ -40,7 +40,7 @@ pub fn similar(changes: &Changes, read: impl Fn(&Entry) -> Option<Vec<u8>>) -> M
     let lines = |entry: &Entry| {
         let text =
             (entry.kind == Kind::File && entry.size <= MAX_COMPARED_BYTES).then(|| read(entry)).flatten();
-        text.filter(|text| !is_binary(text)).map(|text| line_hashes(&text)).unwrap_or_default()
+        text.filter(|text| !is_binary(text)).map_or_default(|text| line_hashes(&text))
     };
     for (gone, arrived) in
         groups.into_values().filter(|(gone, arrived)| (1..=MAX_PAIRS).contains(&(gone.len() * arrived.len())))

@@ -51,7 +51,7 @@ impl Workspace {
             .collect();
         let ours = change.after.map_or_else(|| self.add_file(b"", 0o644), Ok)?;
         for (old, entry) in [(path.to_owned(), Some(ours))].into_iter().chain(inside) {
-            let new: PathBuf = aside.iter().chain(old.strip_prefix(path).unwrap_or(&old)).collect();
+            let new: PathBuf = aside.iter().chain(old.trim_prefix(path)).collect();
             self.rewrite(&new, self.slot.real.get(&new), entry)?;
             let theirs = self.slot.real.get(&old);
             self.rewrite(&old, theirs, theirs)?;

@@ -68,7 +68,7 @@ impl Thread {
             id: id.to_owned(),
             history: stored::load(&folder.join(HISTORY))?.unwrap_or_default(),
             store: Store::new(folder.join(CONTENTS)),
-            unmerged: read_summary(&data.summary(id)).map(|summary| summary.unmerged).unwrap_or_default(),
+            unmerged: read_summary(&data.summary(id)).map_or_default(|summary| summary.unmerged),
             summary: data.summary(id),
             folder,
             _lock: lock,
@@ -233,7 +233,7 @@ pub fn fork(home: &Home, from: &str, position: u64, to: &str) -> Result<()> {
     }
     let mut fork = Thread::open(&data, to)?;
     for file in [source.join(CONTENTS)].into_iter().chain(stored::children(&source.join("vault"))) {
-        let copy = fork.folder.join(file.strip_prefix(&source).unwrap_or(&file));
+        let copy = fork.folder.join(file.trim_prefix(&source));
         if file.is_file() {
             copy.parent().map_or(Ok(()), private_dir)?;
             copy_file(&file, &copy).at("copy", &file)?;

@@ -68,9 +68,7 @@ pub async fn list(session: &mut Session, words: Vec<String>) -> Result<Ending> {
             cost(summary.cost),
             unmerged(session, id).unwrap_or_default(),
         ];
-        row.extend(
-            everywhere.then(|| summary.meta.projects.first().map(|root| tilde(root)).unwrap_or_default()),
-        );
+        row.extend(everywhere.then(|| summary.meta.projects.first().map_or_default(|root| tilde(root))));
         row
     };
     let header = ["id", "used", "title", "turns", "cost", "unmerged", "project"];

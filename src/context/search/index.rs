@@ -137,7 +137,7 @@ pub fn update(
     keep: &(dyn Fn(&Path) -> bool + Sync),
 ) -> Result<Vec<Document>, Error> {
     let (mut entries, known) =
-        rayon::join(|| Folder::root(root).map(|root| root.files()).unwrap_or_default(), || load(cache));
+        rayon::join(|| Folder::root(root).map_or_default(|root| root.files()), || load(cache));
     entries.retain(|entry| kinds::is_worth_reading(&entry.path.to_string_lossy()) && keep(&entry.path));
     if entries.len() > MAX_FILES {
         return Err(Error::TooMany(text::count(MAX_FILES, "file")));

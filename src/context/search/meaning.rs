@@ -52,7 +52,7 @@ pub async fn rank(
             known
                 .entry(*key)
                 .or_default()
-                .extend(Some((*line, direction(&vector))).filter(|_| vector.len() == query.len()));
+                .extend((vector.len() == query.len()).then(|| (*line, direction(&vector))));
         }
     }
     if !wanted.is_empty() {

@@ -97,7 +97,7 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
         offset += line.len();
         let Some((name, value)) = line.split_once(['=', ':']) else { continue };
         let name = name.trim_start_matches(['#', ' ', '\t', '-']);
-        let name = name.strip_prefix("export ").unwrap_or(name).trim();
+        let name = name.trim_prefix("export ").trim();
         let value = value.trim_start_matches([' ', '\t']);
         if name.is_empty() || !name.chars().all(is_name_char) {
             continue;

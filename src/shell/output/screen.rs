@@ -13,7 +13,7 @@ pub fn render(bytes: &[u8]) -> String {
     let mut screen = Screen { rows: VecDeque::from([Vec::new()]), ..Screen::default() };
     let mut parser = Parser::new();
     let mut in_binary = false;
-    for line in bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).split_inclusive(|byte| *byte == b'\n') {
+    for line in bytes.trim_prefix(b"\xef\xbb\xbf").split_inclusive(|byte| *byte == b'\n') {
         let binary = is_binary(line, in_binary);
         if !binary {
             parser.advance(&mut screen, line);

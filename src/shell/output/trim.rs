@@ -80,7 +80,7 @@ impl Trimmer {
             }
         };
         let marker = crate::prompt!("shell/left-out", amount = amount);
-        let parts = [head.strip_suffix('\n').unwrap_or(head), &marker, tail];
+        let parts = [head.trim_suffix('\n'), &marker, tail];
         let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         Trimmed { text: parts.join("\n"), cut: true }
     }

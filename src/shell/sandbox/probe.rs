@@ -25,7 +25,7 @@ impl Probe {
         format!(
             "file={} port={} pid={}\n{}",
             shell_words::quote(&self.file.path().to_string_lossy()),
-            address.map(|address| address.port().to_string()).unwrap_or_default(),
+            address.map_or_default(|address| address.port().to_string()),
             std::process::id(),
             include_str!("probe.bash"),
         )

@@ -17,7 +17,7 @@ pub fn escaped(plain: &str) -> String {
 /// In a fence longer than any that the text holds.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = text::fence_for(text);
-    format!("{fence}{language}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
+    format!("{fence}{language}\n{}\n{fence}", text.trim_suffix('\n'))
 }
 
 /// A command's answer: a sentence, or lines that keep their layout.
@@ -32,9 +32,7 @@ pub fn report(plain: &str) -> String {
 pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).chain([header.len()]).max().unwrap_or(0);
     let line = |row: &[String]| {
-        let cell = |column| {
-            row.get(column).map(|cell: &String| escaped(&cell.replace('\n', " "))).unwrap_or_default()
-        };
+        let cell = |column| row.get(column).map_or_default(|cell: &String| escaped(&cell.replace('\n', " ")));
         format!("| {} |\n", (0..columns).map(cell).collect::<Vec<_>>().join(" | "))
     };
     line(header) + &"|---".repeat(columns) + "|\n" + &rows.iter().map(|row| line(row)).collect::<String>()

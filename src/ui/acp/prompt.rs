@@ -76,7 +76,7 @@ fn name(uri: &str, session: &Session) -> String {
         return uri.to_owned();
     };
     let path = home::resolve(&path);
-    let path = path.strip_prefix(&session.launch.folder).unwrap_or(&path).to_string_lossy();
+    let path = path.trim_prefix(&session.launch.folder).to_string_lossy();
     let path = if path.is_empty() { "." } else { &path };
     url.fragment().map_or_else(|| path.to_owned(), |lines| format!("{path}#{lines}"))
 }

@@ -242,7 +242,7 @@ async fn done(session: Option<&Session>) -> Event {
         None => workspace::Unmerged::default(),
     };
     let thread = session.map(|session| &session.thread).filter(|thread| thread.is_saved());
-    let spent = session.map(|session| session.spent).unwrap_or_default();
+    let spent = session.map_or_default(|session| session.spent);
     Event::Done {
         thread: thread.map(|thread| thread.id().to_owned()),
         path: thread.map(|thread| thread.folder().to_string_lossy().into_owned().into()),

@@ -31,7 +31,7 @@ impl Completions {
         // `@` may start an assistant's name or a path. Anything else that matched is not a path.
         if found.is_empty() || word.starts_with('@') {
             let sigils: &[char] = if start == 0 { &['@', ':', '!'] } else { &['@'] };
-            let path = word.strip_prefix(sigils).unwrap_or(word);
+            let path = word.trim_prefix(sigils);
             found.extend(paths(&self.folder, &word[..word.len() - path.len()], path));
         }
         found.truncate(MOST_CANDIDATES);

@@ -51,7 +51,7 @@ impl Recording {
             let (mut stdout, mut samples) = (stdout.take(MAX_BYTES as u64), Vec::new());
             if let Ok(Ok(0) | Err(_)) = tokio::time::timeout(PATIENCE, stdout.read_buf(&mut samples)).await {
                 let output = tokio::time::timeout(PATIENCE, recorder.wait_with_output()).await;
-                let words = output.ok().and_then(Result::ok).map(|output| output.stderr).unwrap_or_default();
+                let words = output.ok().and_then(Result::ok).map_or_default(|output| output.stderr);
                 let words = String::from_utf8_lossy(&words);
                 refusals.push(format!("{program}: {}", words.trim().lines().last().unwrap_or("no sound")));
                 continue;

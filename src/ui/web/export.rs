@@ -45,7 +45,7 @@ pub fn folder(root: &Path) -> Answer {
         });
         html!(
             "<section class='turn'><h2>{}</h2><div class='message'>{}</div>{}</section>",
-            path.strip_prefix(root).unwrap_or(path).display(),
+            path.trim_prefix(root).display(),
             masker.mask(message.text.trim_end()),
             reply.unwrap_or_default(),
         )

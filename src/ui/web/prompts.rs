@@ -63,7 +63,7 @@ fn tree(items: &[Item]) -> Html {
             tree.push(html!("<details open><summary class='name'>{}</summary><div>", name.display()));
         }
         open = folder;
-        tree.push(item.map(link).unwrap_or_default());
+        tree.push(item.map_or_default(link));
     }
     tree
 }

@@ -80,7 +80,7 @@ impl<'a> Ignores<'a> {
     /// Whether a rule matches this very path. The folders above it are not considered.
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         for (folder, level) in self.levels_above(path) {
-            let verdict = level.rules.matched(path.strip_prefix(folder).unwrap_or(path), is_folder);
+            let verdict = level.rules.matched(path.trim_prefix(folder), is_folder);
             if !verdict.is_none() || level.is_top {
                 return verdict.is_ignore();
             }
@@ -99,7 +99,7 @@ impl<'a> Ignores<'a> {
             return false;
         };
         let tracked = level.tracked.get_or_init(|| git::tracked(&self.real_top.join(top)));
-        let name = path.strip_prefix(top).unwrap_or(path).as_os_str().as_bytes();
+        let name = path.trim_prefix(top).as_os_str().as_bytes();
         let inside = [name, b"/"].concat();
         let first_from = |start: &[u8]| tracked.get(tracked.partition_point(|file| file.as_slice() < start));
         first_from(name).is_some_and(|file| file == name)

@@ -44,7 +44,7 @@ const HARMLESS: &[(&str, &[&str])] = &[
 pub fn copy_without_commands(from: &Path, to: &Path) -> Result<()> {
     let mut outcome = fs::create_dir(to).at("create", to);
     walk(from, |path, meta| {
-        let name = path.strip_prefix(from).unwrap_or(path);
+        let name = path.trim_prefix(from);
         let is_taken = TAKEN.iter().any(|taken| name.starts_with(taken));
         if outcome.is_err() {
             return Next::Stop;

@@ -66,7 +66,7 @@ impl Workspace {
         let mut earlier = self.thread.history.merged();
         earlier.retain(|path, (last, _)| *last == self.slot.real.get(path));
         let mut by_repository: BTreeMap<&Path, BTreeMap<PathBuf, Work>> = BTreeMap::new();
-        let name_in = |top: &Path, path: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
+        let name_in = |top: &Path, path: &Path| path.trim_prefix(top).to_owned();
         for (path, change) in
             changes.iter().filter(|(path, change)| change.has_leaf() && !ignores.is_ignored(path, false))
         {
@@ -209,14 +209,14 @@ impl Commit {
             .output()
             .and_then(|changed| {
                 let changed: Vec<&[u8]> = records(&changed).collect();
-                let entries = changed.chunks_exact(2).flat_map(|pair| {
-                    let fields: Vec<&[u8]> = pair[0].fields().collect();
+                let entries = changed.as_chunks().0.iter().flat_map(|&[status, name]| {
+                    let fields: Vec<&[u8]> = status.fields().collect();
                     [
                         fields.get(1).copied().unwrap_or_default(),
                         b" ",
                         fields.get(3).copied().unwrap_or_default(),
                         b"\t",
-                        pair[1],
+                        name,
                         b"\0",
                     ]
                     .concat()

@@ -216,7 +216,7 @@ impl Copier {
     }
 
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.ours.common).unwrap_or(path)
+        path.trim_prefix(&self.ours.common)
     }
 
     /// Makes way for a file, with real folders above it: a block may have put a symlink at any level.
@@ -246,7 +246,7 @@ fn files(dirs: &GitDirs) -> BTreeMap<PathBuf, (PathBuf, u64)> {
     let mut files = BTreeMap::new();
     for (folder, prefix) in [(&dirs.common, "")].into_iter().chain(is_linked.then_some((&dirs.own, LINKED))) {
         walk(folder, |path, meta| {
-            let name = path.strip_prefix(folder).unwrap_or(path);
+            let name = path.trim_prefix(folder);
             let is_anothers = is_linked && prefix.is_empty() && name == "index";
             if meta.kind.is_dir() {
                 let is_copied = SHARED.iter().chain(IN_PROGRESS).any(|copied| name.starts_with(copied));

@@ -25,7 +25,7 @@ impl Workspace {
         let mut by_repository: BTreeMap<&Path, Named> = BTreeMap::new();
         for (path, change) in changes.iter().filter(|(path, _)| !moved.contains(*path)) {
             if let Some(top) = self.slot.real.repository_of(path) {
-                by_repository.entry(top).or_default().push((path.strip_prefix(top).unwrap_or(path), *change));
+                by_repository.entry(top).or_default().push((path.trim_prefix(top), *change));
             }
         }
         let mut reverts = Vec::new();

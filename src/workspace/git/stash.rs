@@ -42,7 +42,7 @@ impl Workspace {
             });
             let work: Vec<(PathBuf, Change)> = work.map(|(path, change)| (path.clone(), *change)).collect();
             for batch in work.chunks(BATCH) {
-                let names = batch.iter().map(|(path, _)| path.strip_prefix(&top).unwrap_or(path));
+                let names = batch.iter().map(|(path, _)| path.trim_prefix(&top));
                 let [old, new] =
                     commits.each_ref().map(|at| committed(&self.real.top.join(&top), at, names.clone()));
                 for ((path, change), (old, new)) in batch.iter().zip(old.into_iter().zip(new)) {

@@ -50,7 +50,7 @@ fn run(world: &World, args: &[&str]) -> Output {
 fn rows(world: &World, args: &[&str]) -> Vec<Vec<String>> {
     let events = run(world, &[&["--json"], args].concat()).success().events();
     let table = events.into_iter().find(|event| event["type"] == "table");
-    table.map(|table| serde_json::from_value(table["rows"].clone()).unwrap()).unwrap_or_default()
+    table.map_or_default(|table| serde_json::from_value(table["rows"].clone()).unwrap())
 }
 
 #[track_caller]

@@ -16,7 +16,7 @@ fn hunk(search: &str, replace: &str) -> String {
 /// Has the model send one block, merges, and returns the block's result.
 #[track_caller]
 fn result(world: &World, header: &str, body: &str) -> String {
-    world.model.script([fenced(header, body.strip_suffix('\n').unwrap_or(body)), "Done.".into()]);
+    world.model.script([fenced(header, body.trim_suffix('\n')), "Done.".into()]);
     world.aish(&["-y", "--merge", "go"]).run().success();
     world.model.last().last_message()
 }

@@ -54,8 +54,7 @@ fn untouched_bytes_never_change() {
             Err(edits::Problem::Encoding) => continue,
             other => other.expect(&case).bytes,
         };
-        let middle =
-            after.strip_prefix(&head[..]).and_then(|rest| rest.strip_suffix(&tail[..])).expect(&case);
+        let middle = after.strip_circumfix(&head[..], &tail[..]).expect(&case);
         let trimmed = |line: &str| line.trim_end().to_owned();
         let written: Vec<_> = String::from_utf8_lossy(middle).lines().map(trimmed).collect();
         assert_eq!(

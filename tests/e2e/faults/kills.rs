@@ -87,7 +87,7 @@ fn before_turn() -> World {
 fn finish_turn(world: &World) {
     for file in 0..FILES {
         let text = world.read(format!("src/{file}.txt"));
-        assert_eq!(text.strip_suffix("step\n").unwrap_or(&text), old_text(file));
+        assert_eq!(text.trim_suffix("step\n"), old_text(file));
     }
     let sent = world.model.requests().pop();
     world.aish(&["-r", "-y", "--merge", "go on"]).run().success();
@@ -124,7 +124,7 @@ fn later_text(file: usize) -> String {
 fn finish_merge(world: &World) {
     for file in 0..FILES {
         let text = world.read(format!("src/{file}.txt"));
-        assert_eq!(text.strip_suffix("model\n").unwrap_or(&text), later_text(file));
+        assert_eq!(text.trim_suffix("model\n"), later_text(file));
     }
     assert!(world.exists("README.md") || world.exists("READ.md"));
     world.aish(&["MERGE"]).run().success();

@@ -114,8 +114,7 @@ pub fn document(body: Value) -> Reply {
 }
 
 fn sse(events: &[Value]) -> Vec<u8> {
-    let named =
-        |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    let named = |event: &Value| event["type"].as_str().map_or_default(|name| format!("event: {name}\n"));
     events.iter().flat_map(|event| format!("{}data: {event}\n\n", named(event)).into_bytes()).collect()
 }
 

@@ -13,8 +13,8 @@ fn the_table_of_options_matches_the_code() {
     assert_eq!(rows.len(), OPTIONS.len());
     for (option, row) in OPTIONS.iter().zip(rows) {
         let cells: Vec<&str> = row.split('|').map(str::trim).collect();
-        let short = option.short.map(|letter| format!("-{letter}, ")).unwrap_or_default();
-        let value = option.value.map(|name| format!(" {name}")).unwrap_or_default();
+        let short = option.short.map_or_default(|letter| format!("-{letter}, "));
+        let value = option.value.map_or_default(|name| format!(" {name}"));
         assert_eq!(cells[1], format!("`{short}--{}{value}`", option.long));
         assert_eq!(cells[3] == "yes", option.remembered, "{row}");
         if !["model", "project"].contains(&option.long) {

@@ -68,7 +68,7 @@ impl Gutter {
             ChangeTag::Insert => ('+', style::ADDED),
         };
         let whole: String = line.iter_strings_lossy().map(|(_, part)| part).collect();
-        let mut length = whole.strip_suffix(ending).unwrap_or(&whole).len();
+        let mut length = whole.trim_suffix(ending).len();
         let mut spans = Vec::new();
         for (changed, part) in line.iter_strings_lossy() {
             let part = &part[..part.len().min(length)];

@@ -75,7 +75,7 @@ fn marked(text: &str, style: Style, before: char) -> Mark {
         }
         ('`', _) => closers.next().map_or(Mark::Open(run), |end| {
             let code = &rest[..end];
-            let code = code.strip_prefix(' ').and_then(|code| code.strip_suffix(' ')).unwrap_or(code);
+            let code = code.strip_circumfix(' ', ' ').unwrap_or(code);
             Mark::Closed(vec![Span::new(style.and(style::ACCENT), code)], end + 2 * run)
         }),
         ('[', _) if is_boundary(before) => link(text, style),

@@ -54,7 +54,7 @@ impl Markdown {
 
     /// Writes the word in hand, though more of it may follow.
     pub fn flush(&mut self, look: Look) -> String {
-        self.prose.as_mut().map(|prose| prose.flow.flush(look)).unwrap_or_default()
+        self.prose.as_mut().map_or_default(|prose| prose.flow.flush(look))
     }
 
     pub fn finish(&mut self, look: Look) -> String {
@@ -215,7 +215,7 @@ fn opening_fence(line: &str) -> Option<(&str, &str)> {
 fn cells(row: &str) -> impl Iterator<Item = String> {
     let mut escaped = false;
     let is_border = move |c| !std::mem::replace(&mut escaped, c == '\\') && c == '|';
-    let row = row.strip_prefix('|').unwrap_or(row);
+    let row = row.trim_prefix('|');
     row.split_terminator(is_border).map(|cell| cell.trim().replace("\\|", "|"))
 }
 

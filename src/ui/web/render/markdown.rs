@@ -24,7 +24,7 @@ pub fn markdown(text: &str) -> Html {
             raw(Html::default())
         }
         Event::End(TagEnd::CodeBlock | TagEnd::HtmlBlock) => {
-            raw(open.take().map(|(info, body)| code(&info, &body)).unwrap_or_default())
+            raw(open.take().map_or_default(|(info, body)| code(&info, &body)))
         }
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::Link { dest_url, .. }) => raw(anchor(&dest_url, "link")),
