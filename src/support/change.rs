@@ -35,6 +35,14 @@ impl FileChange {
         super::files::is_binary(before) || super::files::is_binary(after)
     }
 
+    /// The same change in UTF-8, if it is to text that only looks binary, as UTF-16 does.
+    pub fn decoded(&self) -> Option<Self> {
+        let [before, after] =
+            <[_; 2]>::from(self.sides()).map(|side| super::files::decode(side).map(String::into_bytes));
+        Some(Self { before: Some(before?), after: Some(after?), ..Self::default() })
+            .filter(|text| !text.is_binary())
+    }
+
     /// What a diff of the lines cannot show.
     pub fn notes(&self) -> Vec<String> {
         let (before, after) = self.sides();

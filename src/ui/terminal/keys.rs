@@ -45,6 +45,11 @@ impl Typed {
     }
 }
 
+/// Whether a line is what is left of "yes" once its first key has answered.
+pub fn ends_yes(line: &str) -> bool {
+    line.eq_ignore_ascii_case("es")
+}
+
 #[derive(Default)]
 pub struct Keyboard {
     unread: Vec<u8>,
@@ -60,6 +65,12 @@ impl Keyboard {
     pub fn next(&mut self, tty: &Tty) -> Option<Key> {
         tty.read_pending(&mut self.unread);
         self.decode()
+    }
+
+    /// The first byte of the next key, without waiting or taking it.
+    pub fn peek(&mut self, tty: &Tty) -> Option<u8> {
+        tty.read_pending(&mut self.unread);
+        self.unread.first().copied()
     }
 
     /// Keeps all that has been typed so far for the next prompt. Says whether there was any text.

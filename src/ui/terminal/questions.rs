@@ -1,8 +1,8 @@
 //! Questions on the controlling terminal. Only a key pressed after a question appears can answer it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::keys::{Key, Typed};
+use super::keys::{Key, Typed, ends_yes};
 use super::render::layout::{self, Flow};
 use super::render::style::{self, Span, Style};
 use super::screen::To;
@@ -16,6 +16,9 @@ use crate::support::sync::lock;
 const TYPING_PAUSE: Duration = Duration::from_millis(600);
 /// How long a wait for a key can outlive a question that was dropped.
 const KEY_WAIT: Duration = Duration::from_millis(100);
+
+/// How long `a` and `e` wait to see whether they start a word, such as "abort".
+const LETTER_GAP: Duration = Duration::from_millis(350);
 
 const HELP: &str = "  y  yes
   n  no; you can then say why
@@ -73,13 +76,14 @@ impl Dialogue<'_> {
                 None => return Approval::Interrupted,
                 Some(Pressed::Offered('y')) => return Approval::Yes,
                 Some(Pressed::Offered('a')) => return Approval::All,
-                Some(Pressed::Other(first)) => {
-                    match self.line("No, because (empty to go back): ", Some(first)).await {
-                        None => return Approval::Interrupted,
-                        Some(why) if why.is_empty() => {}
-                        why => return Approval::No(why),
+                Some(Pressed::Other(first)) => match self.line("No, because (or y): ", Some(first)).await {
+                    None => return Approval::Interrupted,
+                    Some(why) if why.is_empty() || ends_yes(&why) => {}
+                    Some(why) if ["y", "yes"].iter().any(|yes| why.eq_ignore_ascii_case(yes)) => {
+                        return Approval::Yes;
                     }
-                }
+                    why => return Approval::No(why),
+                },
                 Some(Pressed::Offered('n')) => {
                     let Some(why) = self.line("Why not? (Enter to skip) ", None).await else {
                         return Approval::Interrupted;
@@ -192,6 +196,9 @@ impl Dialogue<'_> {
         self.prompt(question);
         let answer = loop {
             match self.key(question).await {
+                Key::Char(key @ ('a' | 'A' | 'e' | 'E')) if !is_list && self.letter_follows().await => {
+                    break Some(Pressed::Other(key));
+                }
                 Key::Char(key) if keys.contains(key.to_ascii_lowercase()) => {
                     break Some(Pressed::Offered(key.to_ascii_lowercase()));
                 }
@@ -211,6 +218,17 @@ impl Dialogue<'_> {
         };
         self.terminal.view().screen.write(To::Tty, &format!("{echo}\n"));
         answer
+    }
+
+    async fn letter_follows(&self) -> bool {
+        let (tty, asked) = (self.tty, Instant::now());
+        loop {
+            let next = lock(&self.terminal.keyboard).peek(tty);
+            if next.is_some() || asked.elapsed() >= LETTER_GAP {
+                return next.is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b' ');
+            }
+            tokio::time::sleep(LETTER_GAP / 20).await;
+        }
     }
 
     async fn key(&self, question: &str) -> Key {

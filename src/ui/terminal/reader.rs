@@ -60,7 +60,7 @@ impl Reader {
     pub async fn read(&mut self, label: &str, initial: &str, completions: Completions) -> Input {
         let aside = lock(&self.terminal.keyboard).take_aside();
         let said_yes = std::mem::take(&mut lock(&self.terminal.keyboard).said_yes);
-        let ends_yes = |line: &str| said_yes && line.eq_ignore_ascii_case("es");
+        let ends_yes = |line: &str| said_yes && super::keys::ends_yes(line);
         let typed: Vec<&str> = aside.text.lines().filter(|line| !ends_yes(line)).collect();
         let mut text = format!("{initial}{}", typed.join("\n").trim_end_matches('\n'));
         *lock(&self.line) = LineState { pasted: aside.pasted && initial.is_empty(), ..LineState::default() };

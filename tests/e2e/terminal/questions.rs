@@ -45,7 +45,7 @@ fn a_word_typed_at_a_question_is_never_a_yes() {
     let mut terminal = world.aish(&["go"]).terminal();
     terminal.answer("w").expect("No, because").line("ait, try make");
     terminal.answer("stay away\r");
-    terminal.answer("u").expect("go back): u").keys("\x7f\r").answer("nlater\r").expect("Done.").wait();
+    terminal.answer("u").expect("(or y): u").keys("\x7f\r").answer("nlater\r").expect("Done.").wait();
     for (request, why) in world.model.requests()[1..].iter().zip(["wait, try make", "stay away", "later"]) {
         has(&request.last_message(), why);
     }
@@ -68,6 +68,21 @@ fn yes_and_no_may_be_spelled_out() {
     has(&world.model.last().last_message(), " no, later");
     terminal.enter("more").answer("y").expect("Again.").enter("es").enter("thanks").expect("Bye.");
     assert_eq!([3, 5].map(|at| world.model.requests()[at].last_message()), ["more", "thanks"]);
+}
+
+#[test]
+fn a_word_that_starts_with_a_key_is_not_that_key() {
+    let world = World::new();
+    world.model.script([
+        sh("touch ran"),
+        "```sh\necho one\n```\n```sh\necho two\n```".into(),
+        "Done.".into(),
+    ]);
+    let mut terminal = world.aish(&["go"]).terminal();
+    terminal.answer("abort\r").answer("y").answer("es\r").answer("t").expect("(or y): t").keys("\x7fy\r");
+    terminal.expect("Done.").wait();
+    has(&world.model.requests()[1].last_message(), "declined this block. abort");
+    has(&world.model.last().last_message(), "two");
 }
 
 #[test]

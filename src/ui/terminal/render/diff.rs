@@ -28,7 +28,7 @@ pub fn title(look: Look, verb: Option<&str>, change: &FileChange) -> String {
 /// One entry for each line shown, however many rows it wraps to.
 pub fn rows(look: Look, change: &FileChange) -> Vec<String> {
     if change.is_binary() {
-        return Vec::new();
+        return change.decoded().map_or_default(|text| rows(look, &text));
     }
     let (before, after) = change.sides();
     let deadline = Instant::now() + DIFF_TIME;
