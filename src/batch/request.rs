@@ -6,6 +6,7 @@ use super::error::{Error, Result};
 use super::plan::{Action, Mode};
 use super::read::{Batch, Group, Job};
 use crate::context::attach;
+use crate::context::is_worth_reading;
 use crate::conversation::{Chain, Context, Keys, Reply};
 use crate::model::{Delta, Message, Model};
 use crate::prompt;
@@ -110,9 +111,13 @@ impl Batch {
         let mut fits = |job: &&Job| {
             room.checked_sub(job.exchange().message.text.len()).map(|left| room = left).is_some()
         };
+        // Nobody chose these files, and a link may lead to one that is ignored.
+        let is_neighbour =
+            |path: &Path| path != file && is_worth_reading(&path.to_string_lossy()) && !path.is_symlink();
         let system = match keys.context {
-            Context::Folder if !keys.isolated => group
-                .system_with(group.jobs.iter().filter(|job| job.exchange().path != file).filter(&mut fits)),
+            Context::Folder if !keys.isolated => group.system_with(
+                group.jobs.iter().filter(|job| is_neighbour(&job.exchange().path)).filter(&mut fits),
+            ),
             _ => group.system_for(keys).to_owned(),
         };
         let text = self.fill_in(group, text)?;

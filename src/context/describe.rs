@@ -45,6 +45,8 @@ impl Subject {
             let mut header = prompt!("context/project", path = home::tilde(project), git = git);
             if let Some(start) = self.start_in(project).filter(|start| !start.is_empty()) {
                 header = format!("{header} {}", prompt!("context/start", path = start.display()));
+            } else if self.projects.len() > 1 && self.start == *project {
+                header = format!("{header} {}", prompt!("context/start", path = home::tilde(project)));
             }
             parts.push(header);
             parts.extend(

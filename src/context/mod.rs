@@ -24,6 +24,7 @@ mod secrets;
 pub mod walk;
 
 pub use describe::Subject;
+pub use kinds::is_worth_reading;
 pub use mentions::mentions;
 pub use scope::{PathError, Place, Scope};
 pub use secrets::Masker;

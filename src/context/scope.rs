@@ -80,31 +80,40 @@ impl Scope {
         Err(PathError::Io(name.to_owned(), Errno::LOOP.into()))
     }
 
-    /// Like [`Self::locate`], for something that should exist. After a `cd`, models still name files
-    /// from the project's root, so that is tried second.
+    /// Like [`Self::locate`], for something that should exist.
     pub fn locate_existing(&self, name: &str) -> Result<Place, PathError> {
-        let exists = |place: &Place| place.absolute().symlink_metadata().is_ok();
-        let near = self.locate(name);
-        if near.as_ref().is_ok_and(exists) {
-            return near;
-        }
-        let current = self.place(&self.cwd).map(|place| place.root);
-        let root = current.or_else(|| self.roots.first().map(|root| root.work.clone()));
-        let from_root = root.and_then(|cwd| Self { roots: self.roots.clone(), cwd }.locate(name).ok());
-        from_root.filter(exists).map_or(near, Ok)
+        self.that_has(name).as_ref().unwrap_or(self).locate(name)
     }
 
-    /// Like [`Self::locate`], for a file to be made. After `cd api`, `api/src/new.py` is not meant to go in
-    /// `api/api/src` if `api/src` is there.
+    /// Like [`Self::locate`], for a file that may be new. After `cd api`, `api/src/new.py` is not meant for
+    /// `api/api/src` if `api/src` is there. One folder's name alone is no such sign, unless it is a project's.
     pub fn locate_new(&self, name: &str) -> Result<Place, PathError> {
-        let near = self.locate(name)?;
-        let Some((folder, file)) = name.rsplit_once('/') else { return Ok(near) };
-        match self.locate_existing(&format!("{folder}/")).map(|folder| folder.absolute()) {
-            Ok(folder) if folder != self.cwd && folder.starts_with(&self.cwd) => {
-                self.locate(&folder.join(file).to_string_lossy()).or(Ok(near))
-            }
-            _ => Ok(near),
-        }
+        let folders: Vec<&str> = name.trim_prefix("./").split('/').collect();
+        let is_project =
+            |name: &str| self.roots.len() > 1 && self.roots.iter().any(|root| root.real.ends_with(name));
+        let sign = match folders[..] {
+            [first, ..] if self.has(first) => None,
+            [first, _, ..] if is_project(first) => Some(first.to_owned()),
+            [first, second, _, ..] => Some(format!("{first}/{second}")),
+            _ => None,
+        };
+        sign.and_then(|sign| self.that_has(&sign)).as_ref().unwrap_or(self).locate(name)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.locate(name).is_ok_and(|place| place.absolute().symlink_metadata().is_ok())
+    }
+
+    /// Where `name` exists: from here, from the project's root, or from the folder that holds several projects.
+    /// Wherever the shell is, models go on naming files as they were shown.
+    fn that_has(&self, name: &str) -> Option<Self> {
+        let first = self.roots.first()?;
+        let root = self.place(&self.cwd).map_or_else(|| first.work.clone(), |place| place.root);
+        let top =
+            first.real.ancestors().find(|top| self.roots.iter().all(|root| root.real.starts_with(top)))?;
+        let scopes =
+            [self.cwd.clone(), root, top.to_owned()].map(|cwd| Self { roots: self.roots.clone(), cwd });
+        scopes.into_iter().find(|scope| scope.has(name))
     }
 
     /// Whether `.aishignore` lists a file that exists.

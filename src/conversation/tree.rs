@@ -37,7 +37,7 @@ pub struct Source {
     pub accepted: Vec<PathBuf>,
     /// Whether to act as if the root had `parent: always`.
     pub climbs: bool,
-    /// Whether to read what `.gitignore` files exclude.
+    /// Whether to read what `.gitignore` and `.aishignore` files exclude.
     pub with_ignored: bool,
 }
 
@@ -163,6 +163,9 @@ impl Tree {
             .hidden(true)
             .require_git(false)
             .max_depth(source.max_depth);
+        if !source.with_ignored {
+            walk.add_custom_ignore_filename(".aishignore");
+        }
         // Ignore files above the root count within its repository, as they do for git. A home
         // folder whose `.gitignore` is `*` must not empty every prompt folder below it.
         walk.parents(!source.with_ignored && is_tracked_territory(&source.root));

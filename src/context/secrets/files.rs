@@ -11,19 +11,33 @@ const NOT_THE_USERS: [&str; 6] = [".git", "node_modules", "target", "vendor", ".
 
 const NAMES: [&str; 5] = [".envrc", ".npmrc", ".pypirc", ".dev.vars", "credentials"];
 const ENDINGS: [&str; 3] = [".env", ".tfvars", ".tfvars.json"];
-const SETTINGS: [&str; 9] = ["json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "txt"];
+/// Password managers name their exports after themselves.
+const WORDS: [&str; 9] = [
+    "secret",
+    "secrets",
+    "credentials",
+    "passwords",
+    "accesskeys",
+    "rootkey",
+    "bitwarden",
+    "lastpass",
+    "keepass",
+];
+const SETTINGS: [&str; 11] =
+    ["csv", "xml", "json", "yml", "yaml", "toml", "ini", "cfg", "conf", "properties", "txt"];
 
 /// `.env.local`, `prod.tfvars`, `client_secret.json` and the like, but not the examples that projects commit.
 pub fn holds_secrets(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
+    let name = ["~", ".bak", ".old", ".orig", ".backup"]
+        .iter()
+        .fold(name.as_str(), |name, end| name.trim_suffix(end));
     let says_so = |(stem, extension): (&str, &str)| {
         SETTINGS.contains(&extension)
-            && stem
-                .split(['.', '_', '-'])
-                .any(|word| ["secret", "secrets", "credentials", "passwords"].contains(&word))
+            && stem.split(|c: char| !c.is_ascii_alphabetic()).any(|word| WORDS.contains(&word))
     };
     (name.starts_with(".env.")
-        || NAMES.contains(&&*name)
+        || NAMES.contains(&name)
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || name.rsplit_once('.').is_some_and(says_so))
         && !["example", "sample", "template", "dist"].iter().any(|word| name.contains(word))

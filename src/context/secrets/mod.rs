@@ -93,6 +93,9 @@ impl Masker {
         for (name, value) in variables::assignments(text) {
             self.consider(name, value, rule);
         }
+        for (column, value) in name.contains(".csv").then(|| variables::cells(text)).into_iter().flatten() {
+            self.consider(&column.replace(' ', "_"), value, Rule::Named);
+        }
     }
 
     /// Masks a whole file. Do this before cutting it: a key's middle lines do not look like a key.

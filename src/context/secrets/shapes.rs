@@ -25,6 +25,7 @@ const TOKENS: [(&str, &[&str], usize); 14] = [
     ("jwt", &["eyJ"], 40),
 ];
 const EXAMPLE_PASSWORDS: [&str; 6] = ["%s", "pass", "passwd", "password", "pw", "pwd"];
+const PARAMETERS: [&str; 4] = ["password", "pwd", "AccountKey", "SharedAccessKey"];
 const LONGEST_PASSWORD: usize = 256;
 const SHORTEST_TOKEN: usize = 20;
 /// A full line of a key has at least this many characters; names in code seldom do.
@@ -123,7 +124,7 @@ fn key_lines(text: &str) -> Vec<Range<usize>> {
 
 /// The passwords in addresses and connection strings, apart from a template's placeholders.
 pub fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    url_passwords(text).chain(password_parameters(text)).filter(|at| {
+    url_passwords(text).chain(password_parameters(text)).chain(mysql_passwords(text)).filter(|at| {
         let password = &text[at.clone()];
         !(password.is_empty()
             || password.starts_with(['$', '{', '*'])
@@ -132,22 +133,39 @@ pub fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// As in `?user=a&password=b`, or `User Id=a;Password=b`.
+/// As in `?user=a&password=b`, `User Id=a;Password=b` and `dbname=a password=b`.
 fn password_parameters(text: &str) -> impl Iterator<Item = Range<usize>> {
     memchr::memchr_iter(b'=', text.as_bytes()).filter_map(|at| {
         let (before, name) =
             text[..at].split_at(text[..at].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
-        let lead = before.strip_suffix("; ").map_or(before.chars().next_back(), |_| Some(';'))?;
-        if !"?&;".contains(lead) || !["password", "pwd"].iter().any(|word| name.eq_ignore_ascii_case(word)) {
-            return None;
-        }
-        let ends = |c: char| c.is_whitespace() || "\"'`<>[];".contains(c) || c == '&' && lead != ';';
+        PARAMETERS.iter().find(|word| name.eq_ignore_ascii_case(word))?;
         let rest = &text[at + 1..];
-        let password = rest[..rest.floor_char_boundary(LONGEST_PASSWORD)]
-            .split(ends)
-            .next()
-            .filter(|value| !value.starts_with(['/', '=']))?;
-        Some(at + 1..at + 1 + password.len())
+        let rest = &rest[..rest.floor_char_boundary(LONGEST_PASSWORD)];
+        let lead = before.strip_suffix("; ").map_or(before.chars().next_back(), |_| Some(';'))?;
+        let ends = |c: char| c.is_whitespace() || "\"'`<>[];".contains(c) || c == '&' && "?&".contains(lead);
+        let password = rest.split(ends).next().filter(|value| !value.starts_with(['/', '=']))?;
+        let is_in_string = match lead {
+            '?' | '&' | ';' => true,
+            '"' | '\'' => rest[password.len()..].starts_with(';'),
+            // Unlike a call's arguments, libpq's have no commas.
+            ' ' => before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_PASSWORD))..]
+                .rsplit([' ', '"', '\'', '\n'])
+                .nth(1)
+                .is_some_and(|word| {
+                    !word.ends_with(',')
+                        && ["host=", "port=", "user=", "dbname="].iter().any(|name| word.starts_with(name))
+                }),
+            _ => false,
+        };
+        is_in_string.then_some(at + 1..at + 1 + password.len())
+    })
+}
+
+/// As in Go's `user:password@tcp(host)/database`.
+fn mysql_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    memmem::find_iter(text.as_bytes(), "@tcp(").filter_map(|at| {
+        let login = text[..at].rsplit(|c: char| c.is_whitespace() || "\"'`=(".contains(c)).next()?;
+        Some(at - login.split_once(':')?.1.len()..at)
     })
 }
 

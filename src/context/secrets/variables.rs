@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::shapes;
 
-const SECRET_ENDINGS: [&str; 17] = [
+const SECRET_ENDINGS: [&str; 19] = [
     "KEY",
     "KEYS",
     "TOKEN",
@@ -23,6 +23,8 @@ const SECRET_ENDINGS: [&str; 17] = [
     "CREDENTIALS",
     "SALT",
     "PAT",
+    "PASSWORDS",
+    "TOKENS",
 ];
 /// Last words that make a name describe a secret instead of holding one, as in `TOKEN_URL`.
 const PLAIN_ENDINGS: [&str; 26] = [
@@ -103,12 +105,42 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
             continue;
         }
         let quoted = quoted(&text[offset - value.len()..]);
-        pairs.push((name, quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim())));
+        let value = match quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim()) {
+            ">" | ">-" | "|" | "|-" => text[offset..].lines().next().unwrap_or_default(),
+            value if quoted.is_none() && value.starts_with(['[', '{']) => continue,
+            value => value,
+        };
+        pairs.push((name, value));
     }
-    pairs.extend(text.match_indices("\":").filter_map(|(at, mark)| {
-        Some((text[..at].rsplit('"').next()?, quoted(text[at + mark.len()..].trim_start())?))
-    }));
+    // Those inside a line, as in `{"name": "value"}` and `names = ["one", "two"]`.
+    for (at, _) in text.match_indices(['=', ':']) {
+        let before = text[..at].trim_end_matches([' ', '"']);
+        let name = &before[before.trim_end_matches(is_name_char).len()..];
+        let mut rest = text[at + 1..].trim_start_matches(' ');
+        let is_list = rest.starts_with('[');
+        rest = if is_list { rest[1..].trim_start() } else { rest };
+        while let Some(value) = quoted(rest).filter(|_| !name.is_empty()) {
+            pairs.push((name, value));
+            rest =
+                rest[value.len() + 2..].strip_prefix(',').filter(|_| is_list).map_or_default(str::trim_start);
+        }
+    }
     pairs
+}
+
+/// Each cell of a CSV file, with its column's name.
+pub fn cells(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    fn split(line: &str) -> impl Iterator<Item = &str> {
+        let mut is_quoted = false;
+        let cells = line.split(move |c| {
+            is_quoted ^= c == '"';
+            c == ',' && !is_quoted
+        });
+        cells.map(|cell| cell.strip_circumfix('"', '"').unwrap_or(cell))
+    }
+    let mut lines = text.lines();
+    let columns: Vec<&str> = lines.next().map_or_default(|line| split(line).collect());
+    lines.flat_map(move |line| columns.iter().copied().zip(split(line)).collect::<Vec<_>>())
 }
 
 /// What lies between the quote that opens `text` and its partner, which may be on a later line.

@@ -86,3 +86,19 @@ fn a_secret_is_masked_on_the_way_out_and_restored_in_the_file() {
     lacks(&world.model.last().raw, secret);
     assert_eq!(world.read(".env"), format!("export SHOP_TOKEN={secret}\n"));
 }
+
+#[test]
+fn private_neighbours_stay_home() {
+    let world = folder(&[
+        ("src/a.txt", FILE),
+        (".aishignore", "diary.md"),
+        ("src/diary.md", "private"),
+        ("src/secrets.yml", "note: private"),
+        ("src/b.txt", "neighbour"),
+    ]);
+    world.sh("ln -s diary.md src/latest.md");
+    world.model.script(["```\nX\n```"]);
+    call(&world, &args("1:", &["--yes"])).success();
+    has(&world.model.last().raw, "neighbour");
+    lacks(&world.model.last().raw, "private");
+}

@@ -177,6 +177,17 @@ fn files_of_credentials_and_connection_strings_are_masked_like_env_files() {
         ("credentials.json", r#"{"user": "app","clientSecret":"hunter-1001"}"#),
         ("config/secrets.yml", "db:\n  - password: hunter-1002\n"),
         ("terraform.tfvars", "db_password = \"hunter-1003\"\nami = \"ami-0c55b159c2fa4e1f0\"\n"),
+        (
+            "prod.tfvars",
+            "users = { a = { password = \"hunter-1007\" } }\npasswords = [\"hunter-1008\", \"hunter-1009\"]\n",
+        ),
+        ("secrets.yml.bak", "api_token: >-\n  hunter-1010\n"),
+        ("Chrome_Passwords.csv", "name,url,password\n\"Bank, Ltd\",bank.example,hunter-1011\n"),
+        (
+            "db.go",
+            "\"host=db user=a password=hunter-1012\" \"a:hunter-1013@tcp(db)/x\" \"Pwd=hunter-1014;Server=db\"\n",
+        ),
+        ("db.py", "connect(host=host, password=secret_name)\n"),
         (".npmrc", "_authToken=hunter-1004\n"),
         ("app.properties", "url=jdbc:postgresql://db/app?user=a&password=hunter-1005&ssl=true\n"),
         ("Db.cs", "Open(\"Server=db; Password=a&hunter-1006;\"); Open(\"x;Password={0}\");\n"),
@@ -184,9 +195,16 @@ fn files_of_credentials_and_connection_strings_are_masked_like_env_files() {
     let world = World::new();
     files.iter().for_each(|(name, text)| world.write(name, text));
     let result = world.block(&[], &format!("cat {}", files.map(|(name, _)| name).join(" ")));
-    ["\"user\": \"app\"", "]&ssl=true", "Password={0}", "ami-0c55b159c2fa4e1f0"]
-        .iter()
-        .for_each(|kept| has(&result, kept));
+    [
+        "\"user\": \"app\"",
+        "]&ssl=true",
+        "Password={0}",
+        "password=secret_name",
+        "Bank, Ltd",
+        "ami-0c55b159c2fa4e1f0",
+    ]
+    .iter()
+    .for_each(|kept| has(&result, kept));
     world.model.requests().iter().for_each(|request| lacks(&request.raw, "hunter"));
 }
 

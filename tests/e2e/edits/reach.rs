@@ -88,3 +88,32 @@ fn in_the_home_folder_they_get_no_further_than_a_script() {
     run().expect("outside the sandbox run this file").expect("[y/n");
     assert_eq!(world.sh("cd ../home; cat .bashrc own/config.toml"), "# mine\n# settings\n");
 }
+
+#[test]
+fn paths_work_as_they_were_shown_from_a_subfolder_or_with_two_projects() {
+    let world = World::new();
+    world.sh("mkdir -p packages/web packages/util ../lib; echo one > ../lib/a.txt; touch packages/web/a packages/util/a");
+    world.model.script([
+        fenced("write packages/web/NEW", "a"),
+        fenced("write packages/util/new/b", "a"),
+        "Done.".into(),
+    ]);
+    world.aish(&["-y", "--merge", "go"]).folder("packages/web").run().success();
+    assert!(world.exists("packages/web/NEW") && world.exists("packages/util/new/b"));
+    world.model.script([
+        fenced("edit lib/a.txt", hunk("one", "two").trim_end()),
+        fenced("write lib/NEW", "a"),
+        "Done.".into(),
+    ]);
+    world.aish(&["-y", "--merge", "-p", ".", "-p", "../lib", "go"]).run().success();
+    has(&world.model.last().raw, "You start in");
+    assert_eq!(world.sh("cat ../lib/a.txt ../lib/NEW"), "two\na\n");
+}
+
+#[test]
+fn an_edit_to_utf_16_is_shown_as_text() {
+    let world = World::new();
+    world.write("a.csv", b"\xff\xfeo\0n\0e\0\n\0");
+    world.model.script([fenced("edit a.csv", hunk("one", "two").trim_end())]);
+    world.aish(&["-x", "go"]).run().success().says("1 +two");
+}
