@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Result, Session};
 use crate::prompt;
 use crate::support::root::Root;
+use crate::support::text::unquoted;
 use crate::workspace::{Layout, Mode, names};
 
 impl Session {
@@ -24,10 +25,17 @@ impl Session {
     }
 
     /// What to add to the result of a script that went well.
-    pub(super) fn git_caveat(&self, script: &str) -> Option<String> {
-        let mut commands = script.split(['\n', ';', '&', '|', '(']);
-        (self.projects.mode == Mode::Worktree && commands.any(changes_repository))
-            .then(|| prompt!("workspace/private-git"))
+    pub(super) fn git_caveat(&self, script: &str, folder: &Path) -> Option<String> {
+        let commands = || script.split(['\n', ';', '&', '|', '(']);
+        if self.projects.mode != Mode::Worktree {
+            None
+        } else if commands().any(changes_repository) {
+            Some(prompt!("workspace/private-git"))
+        } else {
+            commands()
+                .any(|command| copies_repository(command, folder))
+                .then(|| prompt!("workspace/copied-git"))
+        }
     }
 }
 
@@ -36,6 +44,22 @@ fn minds_hidden_folder(root: &Root) -> bool {
     let is_hidden = |path: &Path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
     let uses = |package: &str| root.real.join("node_modules").join(package).exists();
     is_hidden(&root.work) && !is_hidden(&root.real) && (uses("express") || uses("send"))
+}
+
+/// Whether a command archives or copies a folder whose `.git` only points at the history.
+fn copies_repository(command: &str, folder: &Path) -> bool {
+    let mut words = command.split_whitespace().map(unquoted);
+    let program = words.next().unwrap_or_default();
+    let mut named: Vec<&str> = words.collect();
+    if ["cp", "rsync"].contains(&program) {
+        // The last is where the copy goes.
+        named.pop();
+    }
+    let creates = named.first().is_some_and(|flags| {
+        flags.trim_start_matches('-').starts_with('c') || flags.len() < 6 && flags.contains('c')
+    });
+    (["cp", "rsync", "zip"].contains(&program) || program == "tar" && creates)
+        && named.iter().any(|name| folder.join(name).join(".git").is_file())
 }
 
 /// Whether a command is there for what it does to git's own state, and not to files.

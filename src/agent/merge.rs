@@ -91,6 +91,9 @@ impl Session {
                     continue;
                 }
                 Merge::Reverts { paths, others } => {
+                    left_behind(&self.unmerged().await?.left_behind)
+                        .into_iter()
+                        .for_each(|line| self.inform(&line));
                     self.ask_about_reverts(paths, others, &mut options).await?;
                     continue;
                 }

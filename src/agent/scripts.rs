@@ -55,8 +55,11 @@ impl Session {
         };
         self.start_block(step).await?;
         let options = self.script_options(confined, network);
+        let folder = self.shell().await?.directory();
         let mut done = self.run_script(step.proposal.id, &step.proposal.body, options).await?;
-        if let Some(caveat) = self.git_caveat(&step.proposal.body).filter(|_| done.outcome == Outcome::Ok) {
+        if let Some(caveat) =
+            self.git_caveat(&step.proposal.body, &folder).filter(|_| done.outcome == Outcome::Ok)
+        {
             done.text = format!("{}\n{caveat}", done.text).trim_start_matches('\n').to_owned();
         }
         Ok(Next::Done(done))

@@ -38,6 +38,8 @@ pub enum Error {
     StillMarked(Vec<PathBuf>),
     #[error("nothing was changed: {} in your folder is not what aish expected; look at it, then try again", .0.display())]
     InTheWay(PathBuf),
+    #[error("nothing was changed: a program has {} open, or ended without closing it; close it there, then try again", .0.display())]
+    InUse(PathBuf),
     #[error("nothing was changed: later edits to {} overlap that step; revert them first", names(.0))]
     EditedSince(Vec<PathBuf>),
     #[error("nothing was merged: {0}; MERGE without --commit leaves the work uncommitted")]
@@ -53,6 +55,7 @@ impl Error {
             self,
             Self::StillMarked(_)
                 | Self::InTheWay(_)
+                | Self::InUse(_)
                 | Self::EditedSince(_)
                 | Self::CannotCommit(_)
                 | Self::MovesSubmodule(_)

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::Workspace;
 use super::error::{Error, Result};
 use super::files::entry::{Changes, Entry, Kind, Paths, below, is_folder, leaf};
-use super::files::folder::{Next, walk};
-use super::files::repoint::repoint;
+use super::files::folder::{Next, split, walk};
+use super::files::repoint::{reclimb, repoint};
 use super::git::commit::Commit;
 use super::history::{Direction, StepKind};
 use super::review::Review;
@@ -150,17 +150,25 @@ impl Workspace {
 
     /// A path that a block wrote with `$PWD` would lead the user's tools into a worktree that is about to be reused.
     fn point_home(&self, changes: &mut Changes) -> Result<Vec<PathBuf>> {
-        let repointed = |entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
+        let repointed = |path: &Path, entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
             let text = entry
                 .filter(|entry| entry.kind == Kind::File)
                 .map_or(Ok(None), |entry| self.content(&entry))?;
-            Ok(text.and_then(|text| repoint(&text, self.layout.roots.iter().map(Root::outward))))
+            Ok(text.and_then(|text| {
+                let absolute = repoint(&text, self.layout.roots.iter().map(Root::outward));
+                let [work, real] = [&self.copy.top, &self.real.top].map(|top| top.join(split(path).0));
+                let root = self.layout.roots.iter().find(|root| real.starts_with(&root.real));
+                let beside = root.and_then(|root| root.real.parent());
+                beside
+                    .and_then(|beside| reclimb(absolute.as_deref().unwrap_or(&text), &work, &real, beside))
+                    .or(absolute)
+            }))
         };
         let mut paths = Vec::new();
         for (path, change) in changes {
             // If the user's own version names the worktree, it is meant.
-            if let (Some(text), Some(after)) = (repointed(change.after)?, change.after)
-                && repointed(change.before)?.is_none()
+            if let (Some(text), Some(after)) = (repointed(path, change.after)?, change.after)
+                && repointed(path, change.before)?.is_none()
             {
                 change.after = Some(self.add_file(&text, after.mode)?);
                 paths.push(path.clone());

@@ -27,6 +27,7 @@ mod files;
 mod follow;
 mod git;
 mod history;
+mod in_use;
 mod job;
 mod layout;
 mod merge;

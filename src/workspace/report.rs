@@ -21,6 +21,8 @@ pub struct News {
     pub returned: Paths,
     /// Folders that the work removed, and that stay because the user has put more in them.
     pub kept: Paths,
+    /// Large files whose version in the work is gone, so that the user's stands.
+    pub lost: Paths,
     /// Each repository whose HEAD moved, and where to.
     pub heads: BTreeMap<PathBuf, GitState>,
 }
@@ -99,6 +101,8 @@ pub struct Travel {
     /// The label of each step crossed. Empty if there was nothing to do.
     pub steps: Vec<String>,
     pub paths: Paths,
+    /// What had no copy to go back to.
+    pub(super) lost: Paths,
     pub(super) commit_stays: bool,
     /// More steps were asked for, and a merge was in the way.
     pub(super) stopped_at_merge: bool,
@@ -124,7 +128,12 @@ impl Travel {
             (Trip::Redo, steps) => format!("Brought back {}: {files}", steps.join(", ")),
             (Trip::Discard, _) => format!("Discarded {files}; /redo brings it back"),
         };
-        if self.stopped_at_merge {
+        if self.trip == Trip::Undo && !self.lost.is_empty() {
+            format!(
+                "{told}\nEarlier steps' changes to {} went too, as there is no copy of them. /redo takes this back.",
+                names(&self.lost)
+            )
+        } else if self.stopped_at_merge {
             told + "\nA merge is undone by itself; /undo again goes further back."
         } else {
             told
@@ -132,12 +141,17 @@ impl Travel {
     }
 
     pub fn for_model(&self) -> Option<String> {
-        let (steps, files) = (list(&self.steps, 10), for_model(&self.paths));
-        (!self.steps.is_empty()).then(|| match self.trip {
+        let (steps, files) = (list(&self.steps, 10), for_model(self.paths.difference(&self.lost)));
+        let told = (!self.steps.is_empty()).then(|| match self.trip {
             Trip::Undo => prompt!("workspace/undone", steps = steps, files = files),
             Trip::Unmerge => prompt!("workspace/unmerged", files = files),
             Trip::Redo => prompt!("workspace/redone", steps = steps, files = files),
             Trip::Discard => prompt!("workspace/discarded", files = files),
+        })?;
+        Some(if self.lost.is_empty() {
+            told
+        } else {
+            format!("{told}\n{}", prompt!("workspace/lost", files = for_model(&self.lost)))
         })
     }
 }

@@ -56,6 +56,7 @@ impl Workspace {
             self.rewrite(path, theirs, theirs)?;
         }
         self.report_lost(&lost);
+        self.news.lost.extend(lost.iter().cloned());
         Ok(!lost.is_empty())
     }
 

@@ -8,13 +8,15 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use super::error::{Error, Result};
 use super::files::entry::{Change, Changes, Kind, is_folder};
 use super::files::folder::{copy_file, permissions, split};
 use super::history::History;
 use super::plan::{Action, Plan};
 use super::thread::Thread;
-use super::{Data, Workspace, git, stored};
+use super::{Data, Workspace, git, in_use, stored};
 use crate::support::files::{At, private_dir};
 
 impl Workspace {
@@ -30,6 +32,7 @@ impl Workspace {
         let journal = self.data.journal(&self.thread.id);
         // An earlier write may have failed even to roll back.
         recover(&self.data, &self.thread)?;
+        in_use::refuse(&self.real.top, changes)?;
         let plan = Plan::new(changes, &self.real.top, &self.roots);
         stored::save_durably(&journal, &plan)?;
 
@@ -68,6 +71,11 @@ impl Workspace {
     }
 
     fn stage(&self, plan: &Plan) -> Result<()> {
+        let displaced = plan.operations.iter().filter_map(|operation| match operation.action {
+            Action::Take(old) | Action::Swap { old, .. } => Some((old.id, old.modified)),
+            _ => None,
+        });
+        let displaced: FxHashSet<_> = displaced.collect();
         for operation in &plan.operations {
             let (staged, place) =
                 (self.real.top.join(plan.staged(operation)), self.real.top.join(&operation.path));
@@ -77,8 +85,10 @@ impl Workspace {
             };
             let no_copy = || Error::NoCopy(operation.path.clone());
             if new.is_stored() {
-                // A file that replaces another is new as of now, so that build tools notice.
-                let modified = matches!(operation.action, Action::Put { .. }).then_some(new.modified);
+                // A file that replaces another is new as of now, so that build tools notice, unless it was only renamed.
+                let keeps_time = matches!(operation.action, Action::Put { .. })
+                    || displaced.contains(&(new.id, new.modified));
+                let modified = keeps_time.then_some(new.modified);
                 let bytes = self.content(&new)?.ok_or_else(no_copy)?;
                 self.real
                     .create(rustix::fs::CWD, staged.as_os_str(), &new, &bytes, modified)

@@ -94,10 +94,13 @@ impl Workspace {
             trip,
             steps: Vec::new(),
             paths: Paths::new(),
+            lost: Paths::new(),
             commit_stays: false,
             stopped_at_merge: false,
         };
+        self.news.lost.clear();
         go(self, &mut travel)?;
+        travel.lost = std::mem::take(&mut self.news.lost);
         travel.paths.extend(notable(&before.changes_to(&self.slot.copy)).map(|(path, _)| path.clone()));
         if !self.in_place() && !travel.steps.is_empty() {
             // A folder that has come back needs its repository and its dependencies again.

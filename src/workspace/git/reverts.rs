@@ -14,6 +14,7 @@ use crate::workspace::Workspace;
 use crate::workspace::combine::merge_text;
 use crate::workspace::error::Result;
 use crate::workspace::files::entry::{Change, Changes, Kind, Paths, leaf};
+use crate::workspace::files::snapshot::Seal;
 
 /// Changes by their names in one repository.
 type Named<'a> = Vec<(&'a Path, Change)>;
@@ -28,7 +29,7 @@ impl Workspace {
                 by_repository.entry(top).or_default().push((path.trim_prefix(top), *change));
             }
         }
-        let mut reverts = Vec::new();
+        let mut reverts = self.unreplaced(changes, moved);
         for (top, changes) in by_repository {
             let folder = self.real.top.join(top);
             let names = [deleted(&folder, &changes), self.put_back(&folder, changes)?].concat();
@@ -36,6 +37,28 @@ impl Workspace {
         }
         reverts.sort();
         Ok(reverts)
+    }
+
+    /// The files that these changes delete outside any repository, if something new stays in the worktree: it may be
+    /// the archive that was to take their place.
+    fn unreplaced(&self, changes: &Changes, moved: &Paths) -> Vec<PathBuf> {
+        let work = &self.thread.history.work;
+        let mut held = self.unmerged().left_behind.iter().filter(|path| !changes.contains_key(*path));
+        let mut ignored = self
+            .slot
+            .copy
+            .sealed(Seal::Cache)
+            .filter(|path| ["build", "target"].iter().any(|name| path.ends_with(name)));
+        let stays = held.any(|path| work.get(path).is_some_and(|change| change.before.is_none()))
+            || ignored.any(|path| self.slot.real.seal(&path).is_none());
+        let gone = changes.iter().filter(|(path, change)| {
+            stays
+                && leaf(change.before).is_some()
+                && change.after.is_none()
+                && !moved.contains(*path)
+                && self.slot.real.repository_of(path).is_none()
+        });
+        gone.map(|(path, _)| path.clone()).collect()
     }
 
     /// The files in which the user's change, or their deletion, is put back as it is in HEAD.

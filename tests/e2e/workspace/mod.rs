@@ -1,5 +1,6 @@
 //! The worktree, checkpoints and MERGE. Most of these drive the library, with bash standing in for a block.
 
+mod chores;
 mod commands;
 mod committing;
 mod copying;
