@@ -107,7 +107,6 @@ pub fn assignments(text: &str) -> Vec<(&str, &str)> {
         let quoted = quoted(&text[offset - value.len()..]);
         let value = match quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or_default().trim()) {
             ">" | ">-" | "|" | "|-" => text[offset..].lines().next().unwrap_or_default(),
-            value if quoted.is_none() && value.starts_with(['[', '{']) => continue,
             value => value,
         };
         pairs.push((name, value));

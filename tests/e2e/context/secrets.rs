@@ -188,6 +188,7 @@ fn files_of_credentials_and_connection_strings_are_masked_like_env_files() {
             "\"host=db user=a password=hunter-1012\" \"a:hunter-1013@tcp(db)/x\" \"Pwd=hunter-1014;Server=db\"\n",
         ),
         ("db.py", "connect(host=host, password=secret_name)\n"),
+        ("prod.env", "DB_PASSWORD={hunter-1015\nAPI_KEYS=[hunter-1016,hunter-1017]\n"),
         (".npmrc", "_authToken=hunter-1004\n"),
         ("app.properties", "url=jdbc:postgresql://db/app?user=a&password=hunter-1005&ssl=true\n"),
         ("Db.cs", "Open(\"Server=db; Password=a&hunter-1006;\"); Open(\"x;Password={0}\");\n"),
