@@ -1,6 +1,6 @@
 //! Where the worktree is not the user's folder, in ways that would mislead the model unless it is told.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Result, Session};
 use crate::prompt;
@@ -24,17 +24,25 @@ impl Session {
         Ok(())
     }
 
+    /// What a script is about to archive or copy. Ask before it runs, since it may change directory.
+    pub(super) async fn copied_by(&self, script: &str) -> Result<Vec<PathBuf>> {
+        let names: Vec<&str> = commands(script).flat_map(copied).collect();
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let folder = self.shell().await?.directory();
+        Ok(names.into_iter().map(|name| folder.join(name)).collect())
+    }
+
     /// What to add to the result of a script that went well.
-    pub(super) fn git_caveat(&self, script: &str, folder: &Path) -> Option<String> {
-        let commands = || script.split(['\n', ';', '&', '|', '(']);
+    pub(super) fn git_caveat(&self, script: &str, copied: &[PathBuf]) -> Option<String> {
         if self.projects.mode != Mode::Worktree {
             None
-        } else if commands().any(changes_repository) {
+        } else if commands(script).any(changes_repository) {
             Some(prompt!("workspace/private-git"))
         } else {
-            commands()
-                .any(|command| copies_repository(command, folder))
-                .then(|| prompt!("workspace/copied-git"))
+            // Such a `.git` only points at the history.
+            copied.iter().any(|path| path.join(".git").is_file()).then(|| prompt!("workspace/copied-git"))
         }
     }
 }
@@ -46,20 +54,21 @@ fn minds_hidden_folder(root: &Root) -> bool {
     is_hidden(&root.work) && !is_hidden(&root.real) && (uses("express") || uses("send"))
 }
 
-/// Whether a command archives or copies a folder whose `.git` only points at the history.
-fn copies_repository(command: &str, folder: &Path) -> bool {
-    let mut words = command.split_whitespace().map(unquoted);
-    let program = words.next().unwrap_or_default();
-    let mut named: Vec<&str> = words.collect();
-    if ["cp", "rsync"].contains(&program) {
-        // The last is where the copy goes.
-        named.pop();
-    }
-    let creates = named.first().is_some_and(|flags| {
+fn commands(script: &str) -> impl Iterator<Item = &str> {
+    script.split(['\n', ';', '&', '|', '('])
+}
+
+/// The words that may name what a command archives or copies.
+fn copied(command: &str) -> Vec<&str> {
+    let creates = |flags: &str| {
         flags.trim_start_matches('-').starts_with('c') || flags.len() < 6 && flags.contains('c')
-    });
-    (["cp", "rsync", "zip"].contains(&program) || program == "tar" && creates)
-        && named.iter().any(|name| folder.join(name).join(".git").is_file())
+    };
+    match &command.split_whitespace().map(unquoted).collect::<Vec<_>>()[..] {
+        ["cp" | "rsync", sources @ .., _destination] => sources.to_vec(),
+        ["zip", words @ ..] => words.to_vec(),
+        ["tar", words @ ..] if words.first().is_some_and(|flags| creates(flags)) => words.to_vec(),
+        _ => Vec::new(),
+    }
 }
 
 /// Whether a command is there for what it does to git's own state, and not to files.

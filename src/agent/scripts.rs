@@ -55,10 +55,10 @@ impl Session {
         };
         self.start_block(step).await?;
         let options = self.script_options(confined, network);
-        let folder = self.shell().await?.directory();
+        let copied = self.copied_by(&step.proposal.body).await?;
         let mut done = self.run_script(step.proposal.id, &step.proposal.body, options).await?;
         if let Some(caveat) =
-            self.git_caveat(&step.proposal.body, &folder).filter(|_| done.outcome == Outcome::Ok)
+            self.git_caveat(&step.proposal.body, &copied).filter(|_| done.outcome == Outcome::Ok)
         {
             done.text = format!("{}\n{caveat}", done.text).trim_start_matches('\n').to_owned();
         }

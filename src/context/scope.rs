@@ -109,8 +109,7 @@ impl Scope {
     fn that_has(&self, name: &str) -> Option<Self> {
         let first = self.roots.first()?;
         let root = self.place(&self.cwd).map_or_else(|| first.work.clone(), |place| place.root);
-        let top =
-            first.real.ancestors().find(|top| self.roots.iter().all(|root| root.real.starts_with(top)))?;
+        let top = home::holding_all(&first.real, self.roots.iter().map(|root| &root.real));
         let scopes =
             [self.cwd.clone(), root, top.to_owned()].map(|cwd| Self { roots: self.roots.clone(), cwd });
         scopes.into_iter().find(|scope| scope.has(name))

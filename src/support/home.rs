@@ -49,6 +49,14 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved.unwrap_or(path)
 }
 
+/// The deepest folder, from `start` up, that holds all of `paths`.
+pub fn holding_all<'a, 'b>(start: &'a Path, paths: impl Iterator<Item = &'b PathBuf> + Clone) -> &'a Path {
+    start
+        .ancestors()
+        .find(|folder| paths.clone().all(|path| path.starts_with(folder)))
+        .unwrap_or(Path::new("/"))
+}
+
 /// Resolves `.` and `..` by name alone, for a path that may be gone or may hold links.
 pub fn without_dots(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut plain, part| {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::CWD;
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use super::error::{Error, Result};
 use super::files::entry::{Changes, Kind};
+use super::files::folder::open_file;
 
 /// A database that is replaced under its program loses what that writes next, or is mixed with the old one's journal.
 pub fn refuse(top: &Path, changes: &Changes) -> Result<()> {
@@ -27,8 +28,6 @@ pub fn refuse(top: &Path, changes: &Changes) -> Result<()> {
 }
 
 fn is_locked(path: &Path) -> bool {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let holder = rustix::fs::open(path, flags, Mode::empty())
-        .and_then(|file| fcntl_getlk(file, &Flock::from(FlockType::WriteLock)));
-    matches!(holder, Ok(Some(_)))
+    open_file(CWD, path.as_os_str())
+        .is_ok_and(|file| matches!(fcntl_getlk(file, &Flock::from(FlockType::WriteLock)), Ok(Some(_))))
 }

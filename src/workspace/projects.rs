@@ -9,7 +9,7 @@ use super::files::entry::LARGE_BYTES;
 use super::files::folder::{Folder, Next, walk};
 use super::files::ignores::{Ignores, seal_for};
 use crate::support::git::GitDirs;
-use crate::support::home::resolve;
+use crate::support::home::{holding_all, resolve};
 
 /// A plain folder with more than this is worked in, not copied.
 const PLAIN_FILES: usize = 10_000;
@@ -94,8 +94,7 @@ impl Projects {
 
     /// The deepest folder that holds every project. Paths are shown relative to it.
     pub fn top(&self) -> PathBuf {
-        let holds_all = |folder: &&Path| self.list.iter().all(|project| project.root.starts_with(folder));
-        self.start.ancestors().find(holds_all).unwrap_or(Path::new("/")).to_owned()
+        holding_all(&self.start, self.list.iter().map(|project| &project.root)).to_owned()
     }
 }
 

@@ -70,7 +70,7 @@ pub fn open_folder(parent: impl AsFd, name: impl rustix::path::Arg) -> io::Resul
     Ok(rustix::fs::openat(parent, name, flags, Mode::empty())?)
 }
 
-fn open_file(parent: impl AsFd, name: &OsStr) -> io::Result<File> {
+pub fn open_file(parent: impl AsFd, name: &OsStr) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::openat(parent, name, flags, Mode::empty())?.into())
 }
